@@ -1,0 +1,1 @@
+"""What every layer needs: errors, argument checks, settings by path and safe file output."""

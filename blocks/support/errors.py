@@ -1,0 +1,30 @@
+"""The errors that a user can mend. The command line prints them without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class KernelinkError(ValueError):
+    """Bad input. The message names the cause and, where there is one, the way out."""
+
+
+class WiringError(KernelinkError):
+    """A graph that cannot run as it is wired."""
+
+
+class EquationError(KernelinkError):
+    """Text that is no difference equation."""
+
+
+class DataError(KernelinkError):
+    """A data file, a model file or an array that cannot be used."""
+
+
+def choices(wrong: object, known: Iterable[str]) -> str:
+    """The end of an "unknown name" message: the nearest name, or else the names on offer."""
+    names = list(known)
+    if near := get_close_matches(str(wrong), names, n=1):
+        return f"did you mean {near[0]!r}?"
+    if not names:
+        return "there is none to choose from"
+    return "choose from " + ", ".join(names[:12]) + (", ..." if len(names) > 12 else "")
