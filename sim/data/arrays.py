@@ -45,8 +45,8 @@ def read_mat(path: Path) -> Data:
         if isinstance(node, h5py.Group):
             fields = {name: load(child) for name, child in node.items() if not name.startswith("#")}
             return fields if kind == "struct" or node.name == "/" else None
-        if node.attrs.get("MATLAB_empty"):  # it stores its shape in place of data
-            return None
+        if kind == "char" or node.attrs.get("MATLAB_empty"):  # an empty array stores its shape as data
+            return ""
         if h5py.check_ref_dtype(node.dtype):
             return [load(node.file[reference]) for reference in node[()].flat]
         return node[()].T if kind.startswith(_NUMERIC_CLASSES) else None  # HDF5 holds the transpose

@@ -16,6 +16,8 @@ DATE = re.compile(
     r"|(\w+,? )?[a-z]{3,9}\.? \d\d?\w{0,2},? (\d{4}|\d\d:)",  # January 31, 2024
     re.IGNORECASE,
 )
+_PLAIN = re.compile(r"-?[0-9]+(?:\.[0-9]+)?(?:e[-+][0-9]+)?")
+_AMBIGUOUS = re.compile(r"[-+−]?[1-9]\d?\d?[.,]\d\d\d")
 _THOUSANDS = {".": ", '’\xa0\u202f", ",": ". '’\xa0\u202f"}
 _NUMBER = {
     mark: re.compile(
@@ -32,6 +34,8 @@ def number(cell: Cell, mark: str) -> float | None:
     """The value of a cell under a decimal mark: NaN if it is missing, None if it is no number."""
     if not isinstance(cell, str):
         return cell
+    if mark == "." and _PLAIN.fullmatch(cell):  # the usual cell, by a shorter way
+        return float(cell)
     if _NUMBER[mark].fullmatch(cell):
         return float(cell.translate(_TO_PYTHON[mark]))
     return nan if cell.lower() in MISSING else SWITCHES.get(cell.lower())
@@ -54,8 +58,7 @@ def is_word(cell: Cell) -> bool:
 
 def is_ambiguous(cell: Cell) -> bool:
     """Whether the cell is a number under both marks, but not the same one: 1,234 or 1.234."""
-    values = {number(cell, mark) for mark in ".,"}
-    return len(values) == 2 and None not in values
+    return isinstance(cell, str) and bool(_AMBIGUOUS.fullmatch(cell))
 
 
 def decimal_mark(cells: Iterable[Cell]) -> str | None:

@@ -37,7 +37,8 @@ def _from_clock(text: "pd.Series", notes: list[str]) -> "pd.Series":
         else:
             notes.append(f"Times such as {text.iloc[0]} are read as hours and minutes.")
     whole += period * (whole.diff() < -period / 2).cumsum()  # past midnight
-    return whole - whole.iloc[0] + (parts[3].fillna(0) - parts[3].fillna(0).iloc[0])
+    seconds = whole + parts[3].fillna(0)
+    return (seconds - seconds.iloc[0]).round(9)
 
 
 def _from_calendar(text: "pd.Series", dayfirst: bool | None) -> "pd.Series":

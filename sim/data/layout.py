@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -50,55 +51,72 @@ def typical(rows: list[Row]) -> list[Row]:
 
 def find_layout(head: list[Row], spaced: bool = False) -> Layout:
     """Tell titles, header and units from samples. `spaced` says that spaces separate the cells."""
-    body = typical(head)
-    if not body:
+    counts = Counter(i for row in typical(head) for i, cell in enumerate(row.cells) if is_value(cell))
+    if not counts:
         raise DataError("it holds no numbers")
-    counts = Counter(i for row in body for i, cell in enumerate(row.cells) if is_value(cell))
-    numeric = sorted(i for i, count in counts.items() if 2 * count > max(counts.values()))
+    numeric = sorted(i for i, count in counts.items() if 2 * count >= max(counts.values()))
 
-    def tally(row: Row) -> tuple[int, int]:
-        cells = [row.cells[i] for i in numeric if i < len(row.cells)]
-        return sum(map(is_value, cells)), sum(map(is_word, cells))
+    def count(kind: Callable[[Cell], bool], row: Row) -> int:
+        return sum(kind(row.cells[i]) for i in numeric if i < len(row.cells))
 
     rows = [row for row in head if row.width and not row.is_comment]
-    full = max(rows, key=lambda row: tally(row)[0])
+    full = max(rows, key=lambda row: count(is_value, row))  # the first complete sample
     above = [row for row in rows if row.line < full.line]
-    labels = [row for row in above if not tally(row)[0] and any(map(is_word, row.cells))]
-    labels = [row for row in labels if tally(row)[1] or len(row.cells) < len(full.cells)]
-    first = next(row for row in rows if not labels or row.line > labels[-1].line)
+    wordy = [row for row in above if not count(is_value, row) and any(map(is_word, row.cells))]
+    labels = [row for row in wordy if count(is_word, row) or len(row.cells) < len(full.cells)]
+    samples = [row for row in rows if not labels or row.line > labels[-1].line]
+    first, widths = samples[0], {row.width for row in samples}
     layout = Layout(first.line, numeric)
 
-    def fits(names: list[str]) -> bool:
+    def fits(row: Row) -> bool:
+        names = _names(row, spaced)
         if spaced:
-            return len(names) in (first.width, full.width, body[-1].width) or len(names) == widest
+            return len(names) in widths
         return len(names) > numeric[-1] and 2 * sum(map(bool, names)) >= len(numeric) + (len(numeric) > 2)
 
-    widest = max(row.width for row in rows if row.line >= first.line)
-    headers = [row for row in labels if fits(_names(row, spaced)) and not _is_ruler(row)]
+    headers = [row for row in labels if fits(row) and not _is_ruler(row)]
     if len(headers) > 1 and _is_units(headers[-1]):
         headers.pop()
+    if len(headers) > 1 and (headers[-2].line + 1, headers[-2].width) == (headers[-1].line, full.width):
+        layout.notes.append(f"Row {headers[-1].line} is taken as the header, and the row above as a title.")
     if not headers and first.line < full.line and is_word(first.cells[0]) and first.width >= full.width:
         headers = [first]
         layout.notes.append(f"Row {first.line} is taken as the header, though it holds numbers.")
     if headers:
         layout.names, layout.first_line = _names(headers[-1], spaced), headers[-1].line + 1
-        for row in (row for row in above if row.line >= layout.first_line):
-            if not _is_ruler(row) and (layout.units or not _is_units(row)):
-                break
-            layout.first_line = row.line + 1
-            layout.units = layout.units or ([] if _is_ruler(row) else list(map(str, row.cells)))
-    elif remarks := [row for row in head if row.is_comment and row.line < first.line]:
-        names = _names(remarks[-1], spaced)  # where numpy.savetxt puts its header
-        if fits(names) and len(names) <= len(full.cells) and not any(map(is_value, names)):
-            layout.names = names
-    if labels and not layout.names and labels[-1].width > 1:
-        mismatch = f"{labels[-1].line} has {labels[-1].width} cells above {full.width} columns"
-        if not spaced and sum(cell != "" for cell in labels[-1].cells) < full.width:
+        _pass_units(layout, [row for row in above if row.line >= layout.first_line])
+        return layout
+    remarks = [row for row in head if row.is_comment and row.line < first.line]
+    names = _names(remarks[-1], spaced) if remarks else []  # where numpy.savetxt puts its header
+    if names and fits(remarks[-1]) and len(names) <= len(full.cells) and not any(map(is_value, names)):
+        layout.names = names
+    else:
+        layout.notes += _doubts_without_header(labels, first, full.width, spaced)
+    return layout
+
+
+def _pass_units(layout: Layout, below_header: list[Row]) -> None:
+    """Move the first line past rulers and one row of units."""
+    for row in below_header:
+        if not _is_ruler(row):
+            if layout.units or not _is_units(row):
+                return
+            layout.units = list(map(str, row.cells))
+        layout.first_line = row.line + 1
+
+
+def _doubts_without_header(labels: list[Row], first: Row, width: int, spaced: bool) -> Iterator[str]:
+    """Notes on the rows that may have been meant as a header."""
+    counting = [str(i) for i in range(first.width)]
+    if first.width > 1 and first.cells in (counting, ["", *counting[:-1]]):
+        yield f"Row {first.line} is read as a sample; if it numbers the columns, delete it."
+    if labels and labels[-1].width > 1:
+        mismatch = f"{labels[-1].line} has {labels[-1].width} cells above {width} columns"
+        if not spaced and sum(cell != "" for cell in labels[-1].cells) < width:
             raise DataError(
                 f"row {mismatch}; name every column, and if commas mark decimals, separate with semicolons"
             )
-        layout.notes.append(f"Row {mismatch}, so it is taken as a title and the columns are numbered.")
-    return layout
+        yield f"Row {mismatch}, so it is taken as a title and the columns are numbered."
 
 
 def _names(row: Row, spaced: bool) -> list[str]:

@@ -28,8 +28,9 @@ def sample_time(seconds: np.ndarray) -> tuple[float | None, list[str]]:
         return (mean if usual == 0 and mean > 0 else None), notes
     uneven = (steps > 0) & (np.abs(steps - usual) > _EVEN * usual)
     stray = float(np.abs(times - times[0] - mean * (samples - samples[0])).max())
-    # Rounded stamps stay close to a straight line; a lost sample takes them half a step away.
-    if stray < mean * (0.4 if span > 20 else _EVEN):
+    # Rounding makes many steps uneven but stays near a straight line; one lost sample strays half a step.
+    allowed = _EVEN if span <= 20 else 1.0 if uneven.mean() > 0.1 else 0.4
+    if stray < allowed * mean:
         dt = _shortest(mean, 2 * stray / span + float(np.spacing(np.abs(times).max())) / span)
     else:
         dt = _shortest(float(steps[np.abs(steps - usual) < usual / 2].mean()), 1e-9 * usual)

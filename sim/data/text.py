@@ -1,24 +1,22 @@
-"""Text tables: the separator, and two ways to read the rows."""
+"""Text tables: the separator, and the rows that it gives."""
 
 import csv
 import re
-import warnings
-from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice, pairwise
 from pathlib import Path
-from typing import TextIO
-
-import numpy as np
 
 from blocks.support.errors import DataError
-from sim.data.cells import MISSING, decimal_mark, is_ambiguous, is_value, is_word
-from sim.data.grid import assemble, read_column, sample_rows, tabulate
-from sim.data.layout import COMMENT, HEAD, Layout, Row, find_layout, typical
-from sim.data.table import Column, Data, filled_length
+from sim.data.cells import decimal_mark, is_ambiguous, is_value, is_word
+from sim.data.grid import assemble, sample_rows, tabulate
+from sim.data.layout import COMMENT, HEAD, Row, find_layout, typical
+from sim.data.regular import read_regular
+from sim.data.table import Data
 
 SPACES = " "
-_SEPARATORS = ("\t", ";", "|", ",", SPACES)
+_SEPARATORS = ("\t", ";", "|", ",", SPACES)  # the likeliest first: a comma may also mark decimals
+_STUCK = re.compile(r"[-+\d.eE]*[,;| \t][-+\d.eE,;| \t]*")
+_DECIMAL_COMMA = re.compile(r"[-+]?\d+(,\d+([eE].\d+)?)?")
 
 
 def read_text(path: Path, decimal: str | None) -> Data:
@@ -31,10 +29,11 @@ def read_text(path: Path, decimal: str | None) -> Data:
         layout = find_layout(head, spaced=separator == SPACES)
         head = [row for row in head if row.line >= layout.first_line and not row.is_comment]
         mark = decimal or decimal_mark(chain.from_iterable(row.cells for row in head))
-        if columns := _read_regular(file, separator, layout, head, mark):
+        regular = max(row.width for row in head) <= (len(layout.names) or len(head[0].cells))
+        if regular and (columns := read_regular(file, separator, layout, mark)):
             return assemble(str(path), columns, layout)
         file.seek(0)
-        rows = sample_rows(_split(file, separator, strict_from=layout.first_line), layout)
+        rows = sample_rows(_split(file, separator, whole=True), layout)
     if separator == SPACES:
         _check_aligned(rows)
     if separator == "\t" and not mark:
@@ -44,115 +43,50 @@ def read_text(path: Path, decimal: str | None) -> Data:
     return tabulate(str(path), rows, layout, decimal, usual=None if separator == ";" else ".")
 
 
-def _split(lines: Iterable[str], separator: str, strict_from: int | None = None) -> Iterator[Row]:
-    """Rows with their line numbers. From line `strict_from` on, a quote must be closed."""
+def _split(lines: Iterable[str], separator: str, whole: bool = False) -> Iterator[Row]:
+    """Rows with their line numbers. In a `whole` file, every quote must be closed."""
     # A quote in a comment opens nothing.
     lines = (line.replace('"', "") if COMMENT.match(line.lstrip()) else line for line in lines)
     if separator == SPACES:
-        lines = (line.replace("\t", " ").strip() for line in lines)
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    lines = (line if line.strip(" \n") else "\n" for line in lines)
     reader = csv.reader(chain(lines, ["\n"]), delimiter=separator, skipinitialspace=True)
-    line, cells = 1, []
+    line = 1
     try:
         for cells in reader:
-            stripped = [cell.strip() for cell in cells]
-            yield Row(line, [] if stripped == [""] and cells != [""] else [*stripped])
+            yield Row(line, [cell.strip() for cell in cells])
             start, line = line, reader.line_num + 1
     except csv.Error:
         raise DataError(f"row {line} opens a quote that is never closed, or is no row of a table") from None
-    if strict_from and cells:  # the blank line added above went into a quote
+    if whole and cells:  # the blank line added above went into a quote
         raise DataError(f"row {start} opens a quote that is never closed")
 
 
 def _separator(lines: list[str], decimal: str | None) -> str:
-    """The first separator that cuts no number apart and leaves none stuck together."""
-
-    def misfit(separator: str) -> tuple[bool, float]:
-        body = typical(list(_split(lines, separator)))
-        widths = [len(row.cells) for row in body]
-        absent = separator != SPACES and 2 * sum(width > 1 for width in widths) <= len(widths)
-        mangled = [
-            any(is_word(cell) and re.fullmatch(r"[-+\d.,;|eE\s]+", str(cell)) for cell in row.cells)
-            for row in body
-        ]
-        # Runs of tabs that only line the columns up vary in length, while the cells do not.
-        filled = {sum(cell != "" for cell in row.cells) for row in body}
-        padded = separator == "\t" and len(set(widths)) > 1 and len(filled) == 1
-        rare = 1 / len(body) if len(body) > 2 else 0  # one damaged cell proves nothing
-        return absent or not body or padded, max(0, sum(mangled) / max(len(body), 1) - rare)
-
-    separator = min(_SEPARATORS, key=misfit)
-    rows = [row for row in _split(lines, ",") if row.width and not row.is_comment]
+    separator = min(_SEPARATORS, key=lambda candidate: _misfit(lines, candidate))
     if separator == "," and decimal != ".":
+        rows = [row for row in _split(lines, ",") if row.width and not row.is_comment]
         samples = [",".join(map(str, row.cells)) for row in rows if is_value(row.cells[0])]
         named = any(row.width > 1 and not is_value(row.cells[0]) for row in rows)
-        if not named and all(re.fullmatch(r"[-+]?\d+(,\d+([eE].\d+)?)?", row) for row in samples):
+        if samples and not named and all(map(_DECIMAL_COMMA.fullmatch, samples)):
             if not decimal:
                 raise DataError(f"{samples[-1]!r} may be one number or two; set decimal to ',' or '.'")
             return SPACES
     return separator
 
 
-def _read_regular(
-    file: TextIO, separator: str, layout: Layout, head: list[Row], mark: str | None
-) -> list[Column] | None:
-    """The columns at pandas' speed, or None if the rows need a look one by one."""
-    import pandas as pd
-
-    width = len(head[0].cells)
-    if not width or max(row.width for row in head) > (len(layout.names) or width):
-        return None
-    file.seek(0)
-    deque(islice(file, layout.first_line - 1), maxlen=0)
-    # Before 3.1, pandas is off by the last bit unless it is asked.
-    exact = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
-    try:
-        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-            frame = pd.read_csv(
-                file,
-                sep=r"\s+" if separator == SPACES else separator,
-                header=None,
-                decimal=mark or ".",
-                skipinitialspace=True,
-                skip_blank_lines=False,
-                keep_default_na=False,
-                na_values=[*MISSING, "NaN", "NA"],
-                **({} if exact else {"float_precision": "round_trip"}),
-            )
-    except ValueError:
-        return None
-    numbers = frame.select_dtypes("number")
-    filled = numbers.notna().any(axis=1).to_numpy()
-    length = filled_length(filled)
-    if (
-        not length
-        or not filled[:length].all()
-        or frame.iloc[:, len(layout.names) or width :].notna().any(axis=None)
-    ):
-        return None
-    if length < len(frame):
-        file.seek(0)
-        if any(line.strip(f"{separator} \t\n") for line in deque(file, maxlen=len(frame) - length)):
-            return None
-    if separator == SPACES and frame.iloc[:length, -1].hasnans:
-        return None
-    if not mark and separator in ";\t" and (numbers.dtypes == "float64").any():
-        return None
-    columns = []
-    for position, (_, series) in enumerate(frame.iloc[:length].items()):
-        if position in numbers:
-            columns.append(Column(series.to_numpy(np.float64)))
-            continue
-        if pd.api.types.infer_dtype(series) != "string":
-            return None
-        text = series.fillna("").str.strip().tolist()
-        joined = "\0".join(text)
-        footer = position == 0 and is_word(text[-1])
-        if footer or "\n" in joined or (position == 0 and re.search(r"(^|\0)[#%/]", joined)):
-            return None
-        if not mark and "," in joined:
-            return None
-        columns.append(read_column(text, range(layout.first_line, layout.first_line + length), mark, "."))
-    return columns
+def _misfit(lines: list[str], separator: str) -> tuple[bool, float]:
+    """Whether the separator is ruled out, and the share of rows in which it leaves numbers stuck together."""
+    body = typical(list(_split(lines, separator)))
+    widths = [len(row.cells) for row in body]
+    if not body or (separator != SPACES and 2 * sum(width > 1 for width in widths) < len(body)):
+        return True, 1.0
+    # Runs of tabs that only line the columns up vary in length, while the number of cells does not.
+    filled = {sum(cell != "" for cell in row.cells) for row in body}
+    padded = separator == "\t" and len(set(widths)) > 1 and len(filled) == 1
+    stuck = sum(any(_STUCK.fullmatch(str(cell)) and is_word(cell) for cell in row.cells) for row in body)
+    forgiven = len(body) > 2  # one damaged cell proves nothing
+    return padded, max(0, stuck - forgiven) / len(body)
 
 
 def _check_aligned(rows: list[Row]) -> None:

@@ -12,6 +12,7 @@ from sim.data.sampling import sample_time
 from sim.data.table import Column, Data
 
 _TIME = r"(?:elapsed.?)?time(?:.?stamps?)?|date.?time|tout|elapsed|zeit|temps|tiempo|t|date|datum"
+_DAY = ("date", "datum", "day")
 _PERIOD = r"ts|dt|sampl(?:e|ing).?(?:time|period|interval)"
 _RATE = r"fs|sampl(?:e|ing).?(?:rate|freq|frequency)"
 _SECONDS = {
@@ -23,6 +24,7 @@ _SECONDS = {
     **dict.fromkeys(["h", "hr", "hrs", "hour", "hours"], 3600.0),
     **dict.fromkeys(["d", "day", "days"], 86400.0),
 }
+_ANYTHING = rf".*?(?=[ _/](?:in )?(?:{'|'.join(filter(None, _SECONDS))})$|\s*[\[(]|$)"  # up to its unit
 _HERTZ = {"": 1.0, "hz": 1.0, "khz": 1e3, "mhz": 1e6}
 
 
@@ -36,6 +38,7 @@ def set_timing(data: Data, time: str | int | None, dayfirst: bool | None) -> Non
             raise DataError(f"{data.source}: {name!r} gives no sample time: {error}") from None
     elif names := _time_columns(data):
         try:
+            _check_seconds(names[0], data.columns[names[0]])
             _use_time(data, names[0], dayfirst)
         except DataError as error:
             data.notes.append(f"Column {names[0]!r} gives no sample time: {error}.")
@@ -48,29 +51,40 @@ def set_timing(data: Data, time: str | int | None, dayfirst: bool | None) -> Non
             data.notes.append(f"The sample time is taken as {data.dt:g} s, but {name!r} says {stated:g} s.")
 
 
+def _check_seconds(name: str, column: Column) -> None:
+    """Refuse bare numbers that look like a spreadsheet's dates, or like milliseconds since 1970."""
+    first = column.values[np.isfinite(column.values)][:1].sum()
+    doubtful = name.lower() in _DAY or 3e4 < first < 6e4 or first > 1e11
+    if doubtful and not column.fault and _unit(name, column, _TIME) == "":
+        raise DataError(
+            f"it starts at {first:g} and may not count seconds; name its unit, as in 'time [ms]' or "
+            f"'time [d]', or set time to {name!r} to read seconds"
+        )
+
+
 def _use_time(data: Data, name: str, dayfirst: bool | None) -> None:
     column = data.columns[name]
-    if column.text is not None and _holds_dates(column):
-        text = column.text
-        days = [c.text for n, c in data.columns.items() if _is_day(n) and n != name and _holds_dates(c)]
-        if days and not _is_day(name) and all(re.match(r"\d\d?:|$", str(cell)) for cell in text):
-            pairs = zip(np.asarray(days[0]), text, strict=True)
-            text = np.array([clock and f"{day} {clock}".replace(" 00:00:00 ", " ") for day, clock in pairs])
-        column = data.columns[name] = Column(elapsed_seconds(text, dayfirst, data.notes))
-        seconds = column.values
+    if _holds_dates(column):
+        seconds = elapsed_seconds(_stamps(data, name), dayfirst, data.notes)
+        data.columns[name] = Column(seconds)
     elif column.fault:
         raise DataError(column.fault)
-    else:
-        unit = _unit(name, column, _TIME)
-        if unit is None:
-            unit = _unit(name, column, rf".*?(?=[ _/](?:{'|'.join(filter(None, _SECONDS))})$|\s*[\[(]|$)")
-        if unit not in _SECONDS:
-            raise DataError(f"{unit!r} is no unit of time; name it as in 'time [ms]'")
-        if not unit and (_is_day(name) or (column.values > 1e11).any()):
-            raise DataError("its numbers are hardly seconds; name their unit, as in 'time [ms]'")
+    elif (unit := _unit(name, column, _ANYTHING) or "") in _SECONDS:
         seconds = column.values * _SECONDS[unit]
+    else:
+        raise DataError(f"{unit!r} is no unit of time; name it as in 'time [ms]'")
     data.dt, notes = sample_time(_drop_spacers(data, seconds))
     data.notes += notes
+
+
+def _stamps(data: Data, name: str) -> np.ndarray:
+    """The cells of a time column; clock times are joined to the date column beside them."""
+    cells = np.asarray(data.columns[name].text)
+    days = [np.asarray(c.text) for n, c in data.columns.items() if _holds_days(n, c)]
+    if not days or not all(re.match(r"\d\d?:|$", str(cell)) for cell in cells):
+        return cells
+    pairs = zip(days[0], cells, strict=True)
+    return np.array([clock and f"{str(day).removesuffix(' 00:00:00')} {clock}" for day, clock in pairs])
 
 
 def _drop_spacers(data: Data, seconds: np.ndarray) -> np.ndarray:
@@ -112,9 +126,14 @@ def _time_columns(data: Data) -> list[str]:
         elif unit is not None and name not in data.scalars and (unit in _SECONDS or name[-1] in ")]"):
             # A capital T is as often a temperature.
             doubtful = re.match(r"(.*\.)?T(?![a-zA-Z])", name)
-            if not doubtful or (unit in _SECONDS and (unit or _is_even(column.values))):
+            if not doubtful or (unit in _SECONDS and _is_even(column.values)):
                 found.append(name)
-    return sorted(found, key=lambda name: (_is_day(name), _unit(name, data.columns[name], _TIME) is None))
+
+    def rank(name: str) -> tuple[bool, bool]:
+        column = data.columns[name]
+        return name.lower() in _DAY or _holds_days(name, column), _unit(name, column, _TIME) is None
+
+    return sorted(found, key=rank)
 
 
 def _stated_periods(data: Data) -> dict[str, float]:
@@ -139,13 +158,18 @@ def _unit(name: str, column: Column, quantity: str) -> str | None:
     return match and (match[1] or match[2] or column.unit.strip("[]()-")).strip().lower()
 
 
-def _is_day(name: str) -> bool:
-    return name.lower() in ("date", "datum", "day")
+def _first_text(column: Column) -> str:
+    cells = () if column.text is None else column.text
+    return str(next((cell for cell in cells if not is_missing(cell)), ""))
 
 
 def _holds_dates(column: Column) -> bool:
-    cells = () if column.text is None else column.text
-    return bool(DATE.match(str(next((cell for cell in cells if not is_missing(cell)), ""))))
+    return bool(DATE.match(_first_text(column)))
+
+
+def _holds_days(name: str, column: Column) -> bool:
+    """Whether the column holds dates without a clock time, which a workbook stores as midnight."""
+    return _holds_dates(column) and (name.lower() in _DAY or ":" not in _first_text(column))
 
 
 def _is_even(values: np.ndarray) -> bool:
@@ -154,5 +178,6 @@ def _is_even(values: np.ndarray) -> bool:
 
 
 def _differs(data: Data, name: str, chosen: str) -> bool:
-    other = data.columns[name].values
-    return not _is_day(name) and not np.array_equal(other, data.columns[chosen].values, equal_nan=True)
+    other = data.columns[name]
+    same = np.array_equal(other.values, data.columns[chosen].values, equal_nan=True)
+    return not same and not _holds_days(name, other)

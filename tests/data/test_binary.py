@@ -1,0 +1,123 @@
+import sys
+from datetime import datetime
+
+import h5py
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from openpyxl import Workbook
+from scipy.io import savemat
+
+from blocks.support.errors import DataError
+from sim.data import read_data
+
+MATRIX = np.arange(8.0).reshape(4, 2)
+VARIABLES = {"u": np.array([[1, 2, 3, 4]], dtype=np.int16), "X": MATRIX, "fs": np.array([[50.0]])}
+
+
+def save_mat73(path, variables):
+    with h5py.File(path, "w", userblock_size=512) as file:
+        for name, value in variables.items():
+            file[name] = value.T
+            file[name].attrs["MATLAB_class"] = np.bytes_("char" if value.dtype == np.uint16 else "double")
+    with path.open("r+b") as file:
+        file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM")
+
+
+def save_workbook(path, **sheets):
+    book = Workbook()
+    for title, rows in sheets.items():
+        page = book.create_sheet(title)
+        for row in rows:
+            page.append(row)
+    book.save(path)
+
+
+SAVERS = {
+    "v4.MAT": lambda path: savemat(path, VARIABLES, format="4", appendmat=False),
+    "v5.mat": lambda path: savemat(path, VARIABLES, do_compression=True),
+    "v73.mat": lambda path: save_mat73(path, VARIABLES),
+    "log.npz": lambda path: np.savez(path, **VARIABLES),
+    "log.xlsx": lambda path: save_workbook(
+        path, log=[["u", "X.0", "X.1", "fs"], [1, 0, 1, 50], [2, 2, 3], [3, 4, 5], [4, 6, 7]]
+    ),
+}
+
+
+@pytest.mark.parametrize("name", SAVERS)
+def test_every_format_gives_the_same_data(tmp_path, name):
+    SAVERS[name](tmp_path / name)
+    data = read_data(tmp_path / name)
+    assert (data.dt, data.scalars, data.notes) == (0.02, {"fs": 50}, [])
+    assert_array_equal(data["u"], [1, 2, 3, 4])
+    assert_array_equal(data.select("X"), MATRIX)
+
+
+@pytest.mark.parametrize("name", SAVERS)
+def test_a_cut_file_is_called_damaged(tmp_path, name):
+    path = tmp_path / name
+    SAVERS[name](path)
+    path.write_bytes(path.read_bytes()[:-7])
+    with pytest.raises(DataError, match="damaged"):
+        read_data(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "module", "extra"), [("v73.mat", "h5py", "mat73"), ("log.xlsx", "openpyxl", "xlsx")]
+)
+def test_a_missing_extra_names_its_command(tmp_path, monkeypatch, name, module, extra):
+    SAVERS[name](tmp_path / name)
+    monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(DataError, match=rf'pip install "\.\[{extra}\]"'):
+        read_data(tmp_path / name)
+
+
+def test_structs_and_cells_have_dotted_names(tmp_path):
+    runs = np.array([np.ones(2), np.ones(3)], dtype=object)
+    log = {"time": [0, 2, 4, 6], "signals": {"values": MATRIX.T, "label": "level"}}
+    savemat(tmp_path / "a.mat", {"log": log, "runs": runs, "gain": 3, "spectrum": [1j, 2]})
+    data = read_data(tmp_path / "a.mat")
+    assert data.names == ["log.time", "log.signals.values.0", "log.signals.values.1", "runs.0", "runs.1"]
+    assert (data.dt, data.length("runs.1")) == (2, 3)
+    assert "spectrum" in data.notes[0]
+    assert_array_equal(data.select("log.signals.values"), MATRIX)
+    with pytest.raises(DataError, match="one number"):
+        data["gain"]
+
+
+def test_structs_and_text_in_mat73(tmp_path):
+    save_mat73(tmp_path / "a.mat", {"log/y": MATRIX[:, :1], "label": np.array([[104, 105]], np.uint16)})
+    with h5py.File(tmp_path / "a.mat", "r+") as file:
+        file["log"].attrs["MATLAB_class"] = np.bytes_("struct")
+    data = read_data(tmp_path / "a.mat")
+    assert (data.names, data.notes) == (["log.y"], [])
+
+
+def test_npz_objects_are_not_unpickled(tmp_path):
+    np.savez(tmp_path / "a.npz", y=[1, 2], settings=np.array([{"gain": [3, 4]}]))
+    data = read_data(tmp_path / "a.npz")
+    assert data.names == ["y"]
+    assert "settings" in data.notes[0]
+
+
+def test_a_file_of_scalars_holds_no_signal(tmp_path):
+    np.savez(tmp_path / "a.npz", Ts=1)
+    with pytest.raises(DataError, match="no signal"):
+        read_data(tmp_path / "a.npz")
+
+
+def test_workbook_with_title_margin_dates_and_text_numbers(tmp_path):
+    samples = [[None, datetime(2024, 1, 2, 0, i), y] for i, y in enumerate([1.234, None, "0,5"])]
+    save_workbook(tmp_path / "a.xlsx", cover=[["Run", 2]], log=[["Tank"], [], [None, "when", "y"], *samples])
+    data = read_data(tmp_path / "a.xlsx")
+    assert (data.names, data.dt) == (["when", "y"], 60)
+    assert_array_equal(data["y"], [1.234, np.nan, 0.5])
+
+
+def test_several_sheets_need_a_choice(tmp_path):
+    path = tmp_path / "a.xlsx"
+    save_workbook(path, train=[[1], [2], [3]], test=[[4], [5], [6]])
+    assert_array_equal(read_data(path, sheet="Test")[0], [4, 5, 6])
+    for sheet, message in [(None, "set sheet to one of 'train', 'test'"), ("tset", "did you mean 'test'")]:
+        with pytest.raises(DataError, match=message):
+            read_data(path, sheet=sheet)
