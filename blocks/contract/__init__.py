@@ -1,0 +1,19 @@
+"""What a block is, how a run holds one, and how to verify one."""
+
+from blocks.contract.block import Block, Elementwise, Functions, Site, Widths, numbered
+from blocks.contract.check import check_block
+from blocks.contract.instance import Instance, stream
+from blocks.contract.standalone import respond
+
+__all__ = [
+    "Block",
+    "Elementwise",
+    "Functions",
+    "Instance",
+    "Site",
+    "Widths",
+    "check_block",
+    "numbered",
+    "respond",
+    "stream",
+]

@@ -1,0 +1,104 @@
+"""The contract between a block and the engine."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from blocks.native import Matrix, Vector
+from blocks.support import checks
+from blocks.support.errors import KernelinkError
+from blocks.support.settings import settings_of
+
+Law = Callable[[int, Vector, Vector, Vector, Vector], None]
+
+
+class Site(NamedTuple):
+    """Where a block stands: the graph's sample time, and the width of the signal at each input."""
+
+    dt: float
+    widths: tuple[int, ...]
+
+
+class Widths(NamedTuple):
+    inputs: tuple[int, ...]
+    outputs: tuple[int, ...]
+    scratch: int = 0  # cells after the outputs in `y`, which `output` may use and `update` may read
+    draws: int = 0  # random numbers after the inputs in `u`, fresh at each step
+
+
+class Functions(NamedTuple):
+    output: Law
+    update: Law | None = None
+    compiled: bool = True
+
+
+class Block:
+    """A block holds settings only, and its behaviour is two plain functions of `(k, u, x, p, y)`.
+
+    `output` writes the outputs `y`. `update`, which a block without state leaves out, then writes the next
+    state `x`. `k` is the step, `u` holds the inputs one after another, and `p` the block's `constants`.
+    """
+
+    output: Any
+    update: Any = None
+
+    inputs: Any = ("u",)
+    outputs: Any = ("y",)
+    feedthrough: Any = True  # whether outputs read inputs in the same step; or {output: those inputs}
+    duration: Any = None  # the number of steps after which it has nothing more to give
+    handover: Any = None  # the step from which its `successor` stands in its place
+
+    def widths(self, site: Site) -> Widths:
+        """The widths that it needs and gives, seeing those on offer. By default every port is a scalar."""
+        return Widths((1,) * len(self.inputs), (1,) * len(self.outputs))
+
+    def constants(self, site: Site) -> Sequence[Any]:
+        """The numbers and arrays that make up `p`. By default, the settings in their order."""
+        return [checks.vector(name, value, infinite=True) for name, value in settings_of(self).items()]
+
+    def initial_state(self, site: Site) -> Sequence[Any]:
+        """The numbers and arrays that make up `x` at step 0."""
+        return []
+
+    def functions(self, site: Site) -> Functions:
+        """For a block that builds its functions, or needs them called in Python."""
+        if not hasattr(self, "output"):
+            raise KernelinkError(f"{type(self).__name__} needs a function output(k, u, x, p, y)")
+        return Functions(type(self).output, type(self).update)
+
+    def draw(self, generator: np.random.Generator, shape: tuple[int, int]) -> Matrix:
+        """Random numbers for `shape = (steps, draws)`. By default uniform in [0, 1)."""
+        return generator.random(shape)
+
+    def successor(self, site: Site, state: Vector) -> "Block":
+        """Called in Python at the `handover` step, with the state so far."""
+        raise NotImplementedError
+
+    def reads(self, output: str) -> Sequence[str]:
+        """The inputs that `output` reads in the same step."""
+        if isinstance(feedthrough := self.feedthrough, Mapping):
+            return list(feedthrough.get(output, ()))
+        return self.inputs if feedthrough else ()
+
+
+class Elementwise(Block):
+    """A block written for scalars, which the engine applies to each channel of a vector.
+
+    Every constant and state is a number, or a list with one number a channel. Scalar inputs are repeated.
+    """
+
+    draws = 0  # for each channel
+
+    def widths(self, site: Site) -> Widths:
+        sizes = {np.size(value) for value in (*self.constants(site), *self.initial_state(site))} - {1}
+        if len(sizes) > 1:
+            raise KernelinkError(f"its settings are lists of different lengths: {sorted(sizes)}")
+        width = max(sizes or site.widths, default=1)
+        inputs = tuple(1 if offered == 1 else width for offered in site.widths)
+        return Widths(inputs, (width,) * len(self.outputs), draws=self.draws)
+
+
+def numbered(stem: str, count: int) -> tuple[str, ...]:
+    """Port names: `stem1`, `stem2`, ..."""
+    return tuple(f"{stem}{i + 1}" for i in range(count))

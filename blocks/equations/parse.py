@@ -1,0 +1,173 @@
+"""Reading equations into trees, against a list of what is allowed. The text is never run."""
+
+import ast
+import math
+from collections.abc import Iterator
+from functools import reduce
+from typing import NamedTuple
+
+from blocks.equations.spelling import ESCAPE, python_syntax, statements
+from blocks.support.errors import EquationError
+
+MAX_LENGTH, MAX_DEPTH, MAX_LAG = 20_000, 250, 1_000_000
+
+OPERATORS: dict[type, str] = {
+    **{ast.Add: "{} + {}", ast.Sub: "{} - {}", ast.Mult: "{} * {}", ast.Div: "{} / {}"},
+    **{ast.Pow: "{} ** {}", ast.Mod: "{} % {}", ast.USub: "-{}", ast.UAdd: "{}"},
+    **{
+        node: f"np.float64({{}} {test} {{}})"
+        for node, test in {
+            ast.Lt: "<",
+            ast.LtE: "<=",
+            ast.Gt: ">",
+            ast.GtE: ">=",
+            ast.Eq: "==",
+            ast.NotEq: "!=",
+        }.items()
+    },
+    ast.And: "np.float64({} != 0 and {} != 0)",
+    ast.Or: "np.float64({} != 0 or {} != 0)",
+    ast.Not: "np.float64({} == 0)",
+}
+CHOICE = "{1} if {0} != 0 else {2}"
+SAME_IN_NUMPY = "abs sign sqrt exp log log2 log10 sin cos tan sinh cosh tanh floor ceil".split()  # noqa: SIM905
+FUNCTIONS = {
+    **{name: f"np.{name}({{}})" for name in SAME_IN_NUMPY},
+    **{f"a{name}": f"np.arc{name}({{}})" for name in ("sin", "cos", "tan")},
+    "ln": "np.log({})",
+    "atan2": "np.arctan2({}, {})",
+    "min": "np.minimum({}, {})",
+    "max": "np.maximum({}, {})",
+    "clip": "np.minimum(np.maximum({}, {}), {})",
+}
+
+
+class Sample(NamedTuple):
+    """A signal, `lag` steps before the sample that the equation gives."""
+
+    signal: str
+    lag: int
+
+
+class Apply(NamedTuple):
+    template: str
+    operands: tuple["Node", ...]
+
+
+Node = Sample | Apply | float | str  # a string is a parameter, or one of k, t, dt and pi
+
+
+class Equation(NamedTuple):
+    output: str
+    lead: int  # 1 where it is written as y(k+1) = ...
+    value: Node
+
+
+def parse(text: str) -> list[Equation]:
+    if not isinstance(text, str) or not text.strip():
+        raise EquationError(f"an equation is text such as 'y(k) = 0.5*y(k-1) + u(k-1)', not {text!r}")
+    if len(text) > MAX_LENGTH:
+        raise EquationError(f"the equations have {len(text):,} characters, and the limit is {MAX_LENGTH:,}")
+    return [_equation(statement) for statement in statements(text) or [text]]
+
+
+def leaves(node: Node) -> Iterator[Sample | float | str]:
+    """From left to right."""
+    pending = [node]
+    while pending:
+        if isinstance(top := pending.pop(), Apply):
+            pending += reversed(top.operands)
+        else:
+            yield top
+
+
+def _equation(statement: str) -> Equation:
+    shown = repr(statement if len(statement) <= 120 else statement[:117] + "...")
+    left, equals, right = python_syntax(statement).partition(" = ")
+    try:
+        if not equals:
+            raise EquationError("it needs the form y(k) = ...")
+        match ast.parse(left, mode="eval").body:
+            case ast.Call(ast.Name(name), [index], []) if name not in FUNCTIONS and _shift(index) is not None:
+                lead = _shift(index) or 0
+            case _:
+                raise EquationError("its left side must be one signal, such as y(k) or y(k+1)")
+        if lead < 0:
+            raise EquationError("its left side must be at step k or later")
+        return Equation(name.removeprefix(ESCAPE), lead, _node(ast.parse(right, mode="eval").body, lead, 0))
+    except EquationError as error:
+        reason = str(error)
+    except SyntaxError as error:
+        unbalanced = statement.count("(") != statement.count(")")
+        reason = "its brackets do not pair up" if unbalanced else error.msg.split(".")[0]
+    except (RecursionError, MemoryError, ValueError, OverflowError):
+        reason = "it is nested too deeply, or holds a number that is too large"
+    raise EquationError(f"cannot read {shown}: {reason}")
+
+
+def _node(node: ast.expr, lead: int, depth: int) -> Node:
+    def apply(template: str, *operands: ast.expr) -> Apply:
+        return Apply(template, tuple([_node(operand, lead, depth + 1) for operand in operands]))
+
+    if depth > MAX_DEPTH:
+        raise EquationError(
+            f"it chains or nests more than {MAX_DEPTH} operations; split it into several outputs"
+        )
+    match node:
+        case ast.Constant(int(value) | float(value)) if math.isfinite(value):
+            return float(value)
+        case ast.Name(name) if name not in FUNCTIONS:
+            return name.removeprefix(ESCAPE)
+        case ast.BinOp(left, ast.Pow(), ast.Constant(int(power))) if power <= 16:
+            return apply(f"{{}} ** {power}", left)  # a few products, in place of a call to pow
+        case ast.BinOp(left, operator, right) if type(operator) in OPERATORS:
+            return apply(OPERATORS[type(operator)], left, right)
+        case ast.UnaryOp(unary, operand) if type(unary) in OPERATORS:
+            return apply(OPERATORS[type(unary)], operand)
+        case ast.Compare(left, tests, rights):
+            pairs = zip(tests, [left, *rights], rights, strict=False)
+            return _fold(OPERATORS[ast.And], [apply(OPERATORS[type(test)], a, b) for test, a, b in pairs])
+        case ast.BoolOp(joint, values):
+            return _fold(OPERATORS[type(joint)], apply("", *values).operands)
+        case ast.IfExp(condition, then, otherwise):
+            return apply(CHOICE, condition, then, otherwise)
+        case ast.Call(ast.Name("min" | "max" as name), [_, _, *_] as arguments, []):
+            return _fold(FUNCTIONS[name], apply("", *arguments).operands)
+        case ast.Call(ast.Name(name), arguments, []) if name in FUNCTIONS:
+            if len(arguments) != (count := FUNCTIONS[name].count("{}")):
+                raise EquationError(f"{name} takes {count} argument{'s' * (count > 1)}, not {len(arguments)}")
+            return apply(FUNCTIONS[name], *arguments)
+        case ast.Call(ast.Name(name), [index], []) if (shift := _shift(index)) is not None:
+            if shift > lead:
+                raise EquationError(f"{_shown(node)} lies in the future")
+            return Sample(name.removeprefix(ESCAPE), lead - shift)
+        case ast.Call(ast.Name()):
+            raise EquationError(
+                f"{_shown(node)} is neither a signal at a whole lag, such as y(k-1), nor a function "
+                f"({', '.join(FUNCTIONS)}). For a product, write *"
+            )
+        case ast.Tuple():
+            raise EquationError("a comma stands outside a function; write decimals with a point")
+    raise EquationError(f"{_shown(node)} is not allowed in an equation")
+
+
+def _fold(template: str, nodes: "list[Apply] | tuple[Node, ...]") -> Node:
+    if len(nodes) > MAX_DEPTH:
+        raise EquationError(f"it chains more than {MAX_DEPTH} operations")
+    return reduce(lambda a, b: Apply(template, (a, b)), nodes[1:], nodes[0])
+
+
+def _shift(index: ast.expr) -> int | None:
+    """n, for an index written as k + n."""
+    match index:
+        case ast.Name("k"):
+            return 0
+        case ast.BinOp(ast.Name("k"), ast.Add() | ast.Sub() as sign, ast.Constant(int(steps))):
+            if steps > MAX_LAG:
+                raise EquationError(f"a lag may be at most {MAX_LAG:,} steps")
+            return steps if isinstance(sign, ast.Add) else -steps
+    return None
+
+
+def _shown(node: ast.expr) -> str:
+    return ast.unparse(node).replace(ESCAPE, "")[:60]

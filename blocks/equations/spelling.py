@@ -1,0 +1,57 @@
+"""From equations as papers print them to Python's syntax. Nothing here decides what is allowed."""
+
+import keyword
+import re
+import unicodedata
+
+from blocks.support.errors import EquationError
+
+SYMBOLS = {
+    **dict.fromkeys("−–—‐‑", "-"),
+    **dict.fromkeys("·⋅×∗", "*"),
+    "÷": "/",
+    "^": "**",
+    "≤": "<=",
+    "≥": ">=",
+}
+BRACKETS = {"[": "(", "]": ")"}
+SUPERSCRIPT = re.compile("⁻?[⁰¹²³⁴⁵⁶⁷⁸⁹]+")
+TOKEN = re.compile(r"(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)|(?P<name>[^\W\d]\w*)|\*\*|[<>=!]=|\S")
+ESCAPE = "_kw_"  # lets `lambda` and `in` be names
+OPERATOR_WORDS = ("if", "else", "and", "or", "not")
+
+
+def statements(text: str) -> list[str]:
+    """One string for each equation. A line without `=` continues the one before, and `#` starts a comment."""
+    text = SUPERSCRIPT.sub(lambda power: f"^({unicodedata.normalize('NFKC', power[0])})", text)
+    text = unicodedata.normalize("NFKC", text).translate(str.maketrans(SYMBOLS | BRACKETS))
+    found: list[str] = []
+    for line in re.split(r"[;\n]", re.sub("#.*", "", text)):
+        if found and "=" not in (token[0] for token in TOKEN.finditer(line)):
+            found[-1] += " " + line.strip()
+        elif line.strip():
+            found.append(line.strip())
+    return [statement.strip() for statement in found]
+
+
+def python_syntax(statement: str) -> str:
+    """Write out the products that papers leave unwritten, as in `0.8y(k-1)` and `y(k-1)y(k-2)`."""
+    words: list[str] = []
+    dividing = [False]  # for each open bracket: whether the present factor is a divisor
+    before = None
+    for token in TOKEN.finditer(statement):
+        word, kind = token[0], None if token[0] in OPERATOR_WORDS else token.lastgroup
+        after_value = before == "number" or words[-1:] == [")"]
+        if (after_value and (kind == "name" or word == "(")) or before == kind == "name":
+            if dividing[-1]:
+                raise EquationError(f"in {statement!r}, is {word!r} part of the divisor? Add * or brackets")
+            words.append("*")
+        if word == "(":
+            dividing.append(False)
+        elif word == ")":
+            dividing[-1:] = [] if len(dividing) > 1 else [False]
+        elif kind is None and word != "**" and (after_value or before == "name"):
+            dividing[-1] = word == "/"
+        words.append(ESCAPE + word if kind == "name" and keyword.iskeyword(word) else word)
+        before = kind
+    return " ".join(words)

@@ -1,0 +1,17 @@
+"""Kernel functions and their algebra. `kernel(X, Z)` is the Gram matrix."""
+
+from blocks.kernels.algebra import Kernel, Product, Sum, Weighted
+from blocks.kernels.families import Gaussian, Linear, Polynomial, Wavelet
+from blocks.kernels.text import parse_kernel
+
+__all__ = [
+    "Gaussian",
+    "Kernel",
+    "Linear",
+    "Polynomial",
+    "Product",
+    "Sum",
+    "Wavelet",
+    "Weighted",
+    "parse_kernel",
+]

@@ -1,0 +1,87 @@
+"""Least-squares support vector regression, as the first paper states it."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from blocks.kernels import Gaussian, Kernel
+from blocks.models.estimator import Regressor
+from blocks.models.expansion import Expansion
+from blocks.native import Matrix, Vector
+from blocks.support import checks
+from blocks.support.errors import KernelinkError
+
+
+class LSSVM(Regressor):
+    """y(x) = sum_i alpha_i k(x, x_i) + b, where alpha and b solve
+
+        | 0  1'      | | b     |   | 0 |
+        | 1  K + I/C | | alpha | = | y |
+
+    X is `(N, d)` and y is `(N,)` or `(N, outputs)`. Nothing is scaled. A larger C follows the data more
+    closely. After `fit`: `alpha_`, `b_` and `support_vectors_`.
+
+    >>> from blocks.kernels import Linear
+    >>> model = LSSVM(Linear(), C=1e6).fit([[0.0], [1.0], [2.0]], [1.0, 3.0, 5.0])
+    >>> model.predict([[3.0]]).round(3)
+    array([7.])
+    """
+
+    alpha_: Any
+    b_: Any
+
+    def __init__(self, kernel: Kernel = Gaussian(1.0), C: float = 1.0) -> None:  # noqa: B008 (kernels are immutable)
+        self.kernel = kernel
+        self.C = C
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        if not isinstance(self.kernel, Kernel):
+            raise KernelinkError(f"kernel must be one such as Gaussian(1.0), not {self.kernel!r}")
+        points, targets = self._training_rows(X, y)
+        checks.memory(8 * len(points) ** 2, f"an exact fit of {len(points):,} rows", "fit fewer rows")
+        alpha, b = _solve(self.kernel, checks.positive("C", self.C), points, targets)
+        self.support_vectors_ = points
+        self.alpha_, self.b_ = (alpha[:, 0], float(b[0])) if np.ndim(y) == 1 else (alpha, b)
+        return self._learned(
+            Expansion(np.zeros((len(b), points.shape[1])), b, self.kernel, points, alpha.T), y
+        )
+
+
+def _solve(kernel: Kernel, C: float, points: Matrix, targets: Matrix) -> tuple[Matrix, Vector]:
+    from scipy import linalg
+
+    centred = targets - targets.mean(axis=0)
+    system, means = _centred_system(kernel, C, points)
+    try:
+        factor = linalg.cho_factor(system.T, lower=True, overwrite_a=True, check_finite=False)
+        alpha = linalg.cho_solve(factor, centred, check_finite=False)
+    except linalg.LinAlgError:  # a polynomial kernel with a negative offset can be indefinite
+        del system
+        system, _ = _centred_system(kernel, C, points)
+        try:
+            with warnings.catch_warnings(action="error", category=linalg.LinAlgWarning):
+                alpha = linalg.solve(system.T, centred, assume_a="sym", overwrite_a=True, check_finite=False)
+        except (linalg.LinAlgError, linalg.LinAlgWarning):
+            raise KernelinkError(
+                f"with C = {C:g} the LS-SVM equations are singular to working precision: "
+                "lower C, or scale the regressors to about 1"
+            ) from None
+    alpha -= alpha.mean(axis=0)
+    return alpha, targets.mean(axis=0) - means @ alpha
+
+
+def _centred_system(kernel: Kernel, C: float, points: Matrix) -> tuple[Matrix, Vector]:
+    """K + I/C on the multipliers that sum to zero, which eliminates b and any constant in the kernel."""
+    system = kernel(points)
+    means = system.mean(axis=1)
+    if not np.isfinite(means).all():
+        raise KernelinkError(f"{kernel!r} overflows on these regressors: scale them to about 1")
+    # Centring leaves the direction of ones with the eigenvalue 1/C alone; `lift` makes it an ordinary one.
+    lift = abs(system.diagonal().mean() - means.mean()) / len(points)
+    half = means - (means.mean() + lift) / 2
+    system -= half
+    system -= half[:, None]
+    system.flat[:: len(points) + 1] += 1 / C
+    return system, means

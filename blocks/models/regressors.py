@@ -1,0 +1,60 @@
+"""Lagged samples as a regressor vector: the one builder, for whole records and for running blocks."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from blocks.native import Compiled, Matrix, Vector
+from blocks.support import checks
+from blocks.support.errors import KernelinkError
+
+MAX_LAG = 10_000
+
+
+class Lag(NamedTuple):
+    """A channel, `steps` ago. The inputs are numbered first, then the outputs."""
+
+    channel: int
+    steps: int
+
+
+def lags_from(name: str, setting: Any, least: int) -> tuple[int, ...]:
+    """A list of lags, or a number n, which stands for 1 to n."""
+    if not isinstance(setting, Iterable):
+        return tuple(range(1, checks.whole(name, setting, 0, MAX_LAG) + 1))
+    lags = tuple(checks.whole(f"each of {name}", lag, least, MAX_LAG) for lag in setting)
+    if len(set(lags)) < len(lags):
+        raise KernelinkError(f"{name} names a lag twice: {list(lags)}")
+    return lags
+
+
+def lag_table(inputs: int, input_lags: Iterable[int], outputs: int, output_lags: Iterable[int]) -> list[Lag]:
+    """The papers' order: the inputs and then the outputs, channel after channel."""
+    by_channel = [list(input_lags)] * inputs + [list(output_lags)] * outputs
+    return [Lag(channel, steps) for channel, lags in enumerate(by_channel) for steps in lags]
+
+
+def ring_rows(longest_lag: int) -> int:
+    """A power of two, so that a mask finds the row."""
+    return 1 << max(longest_lag - 1, 0).bit_length()
+
+
+def regress(lags: Vector, past: Vector, channels: int, mask: int, k: int, now: Vector, out: Vector) -> None:
+    """The regressors of step k. Row `step & mask` of `past` holds an earlier step, and `now` holds step k."""
+    for i in range(len(out)):
+        channel, steps = int(lags[2 * i]), int(lags[2 * i + 1])
+        out[i] = past[((k - steps) & mask) * channels + channel] if steps else now[channel]
+
+
+def regressor_rows(record: Matrix, lags: list[Lag], steps: np.ndarray) -> Matrix:
+    """The regressors of the given steps of a `(samples, channels)` record."""
+    rows = np.empty((len(steps), len(lags)))
+    _regress_rows(np.array(lags, dtype=np.float64).ravel(), record.ravel(), record.shape[1], steps, rows)
+    return rows
+
+
+@Compiled
+def _regress_rows(lags: Vector, record: Vector, channels: int, steps: np.ndarray, rows: Matrix) -> None:
+    for i in range(len(steps)):
+        regress(lags, record, channels, -1, steps[i], record[steps[i] * channels :], rows[i])

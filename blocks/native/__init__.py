@@ -1,0 +1,22 @@
+"""Plain Python functions over arrays, turned into machine code once per machine.
+
+numba does the compiling, but importing it costs more than most runs take. So the machine code is kept
+on disk and linked by llvmlite alone, and numba is imported only for a function not seen before.
+"""
+
+from blocks.native.frames import Array, Indices, Kind, Matrix, Vector
+from blocks.native.function import Compiled, address_of, run_at
+from blocks.native.marks import call, vectorised
+
+__all__ = [
+    "Array",
+    "Compiled",
+    "Indices",
+    "Kind",
+    "Matrix",
+    "Vector",
+    "address_of",
+    "call",
+    "run_at",
+    "vectorised",
+]

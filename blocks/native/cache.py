@@ -1,0 +1,48 @@
+"""Machine code on disk. An entry that is missing, damaged or not private is simply compiled again."""
+
+import hashlib
+import json
+import os
+import stat
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from platformdirs import user_cache_path
+
+from blocks.support.files import replacing
+
+
+class MachineCode(NamedTuple):
+    image: bytes  # an object file that exports `entry`
+    imports: list[str]  # the outside symbols that it needs
+
+
+def load(key: str) -> MachineCode | None:
+    with suppress(OSError):
+        digest, _, body = (_folder() / key).read_bytes().partition(b"\n")
+        if digest == _digest(key, body):
+            imports, _, image = body.partition(b"\n")
+            return MachineCode(image, json.loads(imports))
+    return None
+
+
+def store(key: str, code: MachineCode) -> None:
+    body = json.dumps(code.imports).encode() + b"\n" + code.image
+    with suppress(OSError), replacing(_folder() / key) as file:
+        file.write(_digest(key, body) + b"\n" + body)
+
+
+def _digest(key: str, body: bytes) -> bytes:
+    return hashlib.sha256(key.encode() + body).hexdigest().encode()
+
+
+def _folder() -> Path:
+    folder = Path(os.environ.get("KERNELINK_CACHE") or user_cache_path("kernelink")) / "code"
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    status = folder.stat()
+    if os.name == "posix" and (
+        status.st_uid != os.geteuid() or status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
+    ):
+        raise PermissionError(f"other users can write to {folder}")
+    return folder

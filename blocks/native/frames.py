@@ -1,0 +1,47 @@
+"""How arguments reach machine code: as one row of 64-bit words, the frame.
+
+A number takes one word. An array takes its address, then one word for each dimension. Every compiled
+function has the signature `entry(frame) -> 0 or 1`, where 1 means that it raised.
+"""
+
+import struct
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Vector = NDArray[np.float64]
+Matrix = NDArray[np.float64]
+Indices = NDArray[np.int64]
+
+
+class Array(NamedTuple):
+    """The type of an array argument."""
+
+    dtype: str = "float64"
+    ndim: int = 1
+    writable: bool = True
+
+
+Kind = Array | str  # a number's kind is "int64" or "float64"
+
+
+def kind_of(value: Any) -> Kind:
+    if isinstance(value, np.ndarray):
+        if not (value.flags.c_contiguous and value.flags.aligned and value.dtype.isnative):
+            raise TypeError("compiled code takes C-contiguous arrays in native byte order")
+        return Array(value.dtype.name, value.ndim)
+    return "float64" if isinstance(value, float) else "int64"
+
+
+def frame_of(arguments: Sequence[Any]) -> Indices:
+    words: list[int] = []
+    for value in arguments:
+        if isinstance(value, np.ndarray):
+            words += [value.ctypes.data, *value.shape]
+        elif isinstance(value, float):
+            words += struct.unpack("q", struct.pack("d", value))
+        else:
+            words.append(value)
+    return np.array(words, dtype=np.int64)

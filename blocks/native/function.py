@@ -1,0 +1,103 @@
+"""Finding a function's machine code: in this process, else on disk, else by compiling it."""
+
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from functools import cache, partial, update_wrapper
+from pathlib import Path
+from typing import Any
+
+import llvmlite
+import llvmlite.binding as llvm
+
+from blocks.native import cache as disk
+from blocks.native.fingerprint import fingerprint
+from blocks.native.frames import Kind, frame_of, kind_of
+from blocks.native.marks import ENTRY
+
+_lock = threading.Lock()
+_linked: dict[str, Any] = {}  # holding a library keeps its code in memory
+
+
+def address_of(function: Any, kinds: Sequence[Kind]) -> int:
+    """The address of `function`, compiled for arguments of these kinds."""
+    function = getattr(function, "py_func", function)
+    with _lock:
+        key = fingerprint((function, tuple(kinds), _host(), _toolchain()))
+        if key not in _linked:
+            _linked[key] = _link(key, disk.load(key) or _compile(key, function, kinds))
+        return int(_linked[key]["entry"])
+
+
+def run_at(address: int, *arguments: Any) -> int:
+    """Call compiled code once. Returns 1 if it raised."""
+    frame = frame_of(arguments)
+    return int(ENTRY(address)(frame.ctypes.data))
+
+
+class Compiled:
+    """Decorates a function that writes its results into its array arguments. Calls release the GIL."""
+
+    def __init__(self, function: Callable[..., None]) -> None:
+        update_wrapper(self, function)
+        self._function = function
+        self._entries: dict[tuple[Kind, ...], Callable[[int], int]] = {}
+
+    def __call__(self, *arguments: Any) -> None:
+        if self.bind(*arguments)():
+            raise IndexError(f"{self._function.__name__} was given arrays that do not fit together")
+
+    def bind(self, *arguments: Any) -> Callable[[], int]:
+        """The call with its arguments fixed, for repeating it cheaply. It returns 1 if the code raised."""
+        kinds = tuple(map(kind_of, arguments))
+        if kinds not in self._entries:
+            self._entries[kinds] = ENTRY(address_of(self._function, kinds))
+        frame = frame_of(arguments)
+        bound = partial(self._entries[kinds], frame.ctypes.data)
+        vars(bound)["keeps"] = frame, arguments
+        return bound
+
+
+def _compile(key: str, function: Any, kinds: Sequence[Kind]) -> disk.MachineCode:
+    _announce()
+    from blocks.native.translate import translate
+
+    code, portable = translate(function, kinds, *_host())
+    if portable:
+        disk.store(key, code)
+    return code
+
+
+def _link(key: str, code: disk.MachineCode) -> Any:
+    linker = _linker()
+    if not all(map(llvm.address_of_symbol, code.imports)):
+        from blocks.native.translate import start_runtime
+
+        start_runtime()
+    library = llvm.JITLibraryBuilder().add_object_img(code.image).add_current_process()
+    for name in code.imports:
+        library.import_symbol(name, llvm.address_of_symbol(name))
+    return library.export_symbol("entry").link(linker, key)
+
+
+@cache
+def _announce() -> None:
+    print("Compiling for this machine; later runs reuse the result.", file=sys.stderr, flush=True)
+
+
+@cache
+def _linker() -> Any:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    return llvm.create_lljit_compiler()
+
+
+@cache
+def _host() -> tuple[str, str]:
+    return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+
+
+@cache
+def _toolchain() -> tuple[str, ...]:
+    translator = Path(__file__).with_name("translate.py").read_text(encoding="utf-8")
+    return sys.version, llvm.get_process_triple(), llvmlite.__version__, translator

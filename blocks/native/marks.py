@@ -1,0 +1,29 @@
+"""What the source of a compiled function may ask of the compiler."""
+
+import ctypes
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from blocks.native.frames import Indices
+
+F = TypeVar("F", bound=Callable[..., Any])
+ENTRY = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
+
+
+def vectorised(*, reorder: bool = False) -> Callable[[F], F]:
+    """Mark a hot loop: its indices go unchecked, and with `reorder` its sums may be taken in any order.
+
+    Both are needed for SIMD code. Every function without the mark has its indices checked.
+    """
+    fastmath = ("contract", "reassoc", "nsz") if reorder else ("contract",)
+
+    def mark(function: F) -> F:
+        function.__dict__["fastmath"] = fastmath
+        return function
+
+    return mark
+
+
+def call(address: int, table: Indices, row: int, column: int) -> int:
+    """Run the compiled function at `address` on the frame that starts at `table[row, column]`."""
+    return int(ENTRY(int(address))(table[row, column:].ctypes.data))

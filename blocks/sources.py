@@ -1,0 +1,158 @@
+"""Blocks without inputs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from blocks.contract import Block, Elementwise, Site, Widths
+from blocks.native import Vector
+from blocks.support import checks
+from blocks.support.errors import KernelinkError
+
+
+@dataclass(frozen=True)
+class Constant(Elementwise):
+    """y(k) = value"""
+
+    value: ArrayLike = 1.0
+    inputs = ()
+
+    def __post_init__(self) -> None:
+        checks.vectors(value=self.value)
+
+    @staticmethod
+    def output(k: int, u: Vector, x: Vector, p: Vector, y: Vector) -> None:
+        y[0] = p[0]
+
+
+@dataclass(frozen=True)
+class Clock(Block):
+    """y(k) = k dt"""
+
+    inputs = ()
+
+    def constants(self, site: Site) -> Sequence[Any]:
+        return [site.dt]
+
+    @staticmethod
+    def output(k: int, u: Vector, x: Vector, p: Vector, y: Vector) -> None:
+        y[0] = k * p[0]
+
+
+@dataclass(frozen=True)
+class Sine(Elementwise):
+    """y(k) = amplitude sin(frequency t + phase) + bias, with the frequency in radians per unit of time"""
+
+    amplitude: ArrayLike = 1.0
+    frequency: ArrayLike = 1.0
+    phase: ArrayLike = 0.0
+    bias: ArrayLike = 0.0
+    inputs = ()
+
+    def __post_init__(self) -> None:
+        checks.vectors(**vars(self))
+
+    def constants(self, site: Site) -> Sequence[Any]:
+        return [self.amplitude, self.frequency, self.phase, self.bias, site.dt]
+
+    @staticmethod
+    def output(k: int, u: Vector, x: Vector, p: Vector, y: Vector) -> None:
+        y[0] = p[0] * np.sin(p[1] * (k * p[4]) + p[2]) + p[3]
+
+
+@dataclass(frozen=True)
+class UniformRandom(Elementwise):
+    """y(k) is uniform in [low, high), and drawn anew at each step"""
+
+    low: ArrayLike = -1.0
+    high: ArrayLike = 1.0
+    inputs = ()
+    draws = 1
+
+    def __post_init__(self) -> None:
+        checks.interval(self.low, self.high)
+
+    @staticmethod
+    def output(k: int, u: Vector, x: Vector, p: Vector, y: Vector) -> None:
+        y[0] = p[0] + (p[1] - p[0]) * u[0]
+
+
+@dataclass(frozen=True)
+class MultiSquare(Elementwise):
+    """Levels uniform in [low, high), each held for `hold` steps, or for a random `(shortest, longest)`"""
+
+    low: ArrayLike = -1.0
+    high: ArrayLike = 1.0
+    hold: int | Sequence[int] = 50
+    inputs = ()
+    draws = 2
+
+    def __post_init__(self) -> None:
+        checks.interval(self.low, self.high)
+        holds = [checks.whole("hold", hold, 1) for hold in np.ravel(self.hold).tolist()]
+        if len(holds) not in (1, 2) or holds[0] > holds[-1]:
+            raise KernelinkError(f"hold must be a number of steps or (shortest, longest), not {self.hold!r}")
+
+    def constants(self, site: Site) -> Sequence[Any]:
+        return [self.low, self.high, np.min(self.hold), np.ptp(self.hold) + 1]
+
+    def initial_state(self, site: Site) -> Sequence[Any]:
+        return [0.0, 0.0]  # the level, and the step at which it ends
+
+    @staticmethod
+    def output(k: int, u: Vector, x: Vector, p: Vector, y: Vector) -> None:
+        y[0] = x[0] if k < x[1] else p[0] + (p[1] - p[0]) * u[0]
+
+    @staticmethod
+    def update(k: int, u: Vector, x: Vector, p: Vector, y: Vector) -> None:
+        if k >= x[1]:
+            x[0], x[1] = y[0], k + p[2] + np.floor(p[3] * u[1])
+
+
+@dataclass(frozen=True)
+class Stairs(Block):
+    """The given levels in turn, each held for `hold` steps, and then from the start again"""
+
+    levels: Sequence[float]
+    hold: int = 1
+    inputs = ()
+
+    def __post_init__(self) -> None:
+        checks.vectors(levels=self.levels)
+        checks.whole("hold", self.hold, 1)
+
+    @staticmethod
+    def output(k: int, u: Vector, x: Vector, p: Vector, y: Vector) -> None:
+        y[0] = p[k // int(p[-1]) % (len(p) - 1)]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FromData(Block):
+    """y(k) = array[k], for an array of the shape (N,) or (N, width). A run may last up to N steps."""
+
+    array: Any
+    inputs = ()
+
+    def __post_init__(self) -> None:
+        vars(self).update(array=checks.samples("array", self.array))
+
+    @property
+    def duration(self) -> int:
+        return len(self.array)
+
+    def widths(self, site: Site) -> Widths:
+        return Widths((), (self.array.shape[1],))
+
+    def constants(self, site: Site) -> Sequence[Any]:
+        return [self.array]
+
+    @staticmethod
+    def output(k: int, u: Vector, x: Vector, p: Vector, y: Vector) -> None:
+        for i in range(len(y)):
+            y[i] = p[k * len(y) + i]
+
+    def __repr__(self) -> str:
+        return f"FromData(<{len(self.array)} x {self.array.shape[1]}>)"

@@ -1,0 +1,101 @@
+"""Checks of arguments. Each returns the value in the form that the caller computes with."""
+
+import numbers
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from blocks.support.errors import DataError, KernelinkError, choices
+
+
+def whole(name: str, value: Any, least: int = 0, most: int = 2**53) -> int:
+    if not _is_number(value) or value % 1 != 0 or not least <= value <= most:
+        span = f"of at least {least}" if most == 2**53 else f"from {least} to {most:,}"
+        raise KernelinkError(f"{name} must be a whole number {span}, not {value!r}")
+    return int(value)
+
+
+def number(name: str, value: Any) -> float:
+    if not _is_number(value):
+        raise KernelinkError(f"{name} must be a finite number, not {value!r}")
+    return float(value)
+
+
+def positive(name: str, value: Any) -> float:
+    if number(name, value) <= 0:
+        raise KernelinkError(f"{name} must be positive, not {value!r}")
+    return float(value)
+
+
+def vector(name: str, value: Any, infinite: bool = False) -> NDArray[np.float64]:
+    """A number or a list of numbers, as a one-dimensional array."""
+    try:
+        array = np.atleast_1d(value)
+    except ValueError:
+        array = np.empty(0)
+    if array.ndim == 1 and array.size and array.dtype.kind in "iufb":
+        array = array.astype(np.float64)
+        if not np.isnan(array).any() if infinite else np.isfinite(array).all():
+            return array
+    raise KernelinkError(f"{name} must be a finite number or a list of them, not {value!r}")
+
+
+def vectors(**settings: Any) -> None:
+    for name, value in settings.items():
+        vector(name, value)
+
+
+def interval(low: Any, high: Any, infinite: bool = False) -> None:
+    ends = vector("low", low, infinite), vector("high", high, infinite)
+    if len({*map(len, ends)} - {1}) > 1 or (ends[0] > ends[1]).any():
+        raise KernelinkError(
+            f"low must be at most high, channel by channel, but they are {low!r} and {high!r}"
+        )
+
+
+def one_of(name: str, value: Any, known: Iterable[str]) -> str:
+    if not isinstance(value, str) or value not in known:
+        raise KernelinkError(f"{name} cannot be {value!r}: {choices(value, known)}")
+    return value
+
+
+def flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise KernelinkError(f"{name} must be true or false, not {value!r}")
+    return bool(value)
+
+
+def samples(name: str, value: Any, missing: bool = False) -> NDArray[np.float64]:
+    """An `(N,)` or `(N, channels)` array as a fresh `(N, channels)` one. `missing` lets NaN through."""
+    try:
+        if np.iscomplexobj(value):
+            raise TypeError("they are complex")
+        array = np.ma.filled(value.astype(float), np.nan) if np.ma.isMaskedArray(value) else value
+        array = np.array(array, dtype=np.float64, order="C")
+    except (TypeError, ValueError) as error:
+        raise DataError(f"{name} must hold real numbers: {error}") from None
+    if array.ndim not in (1, 2) or array.size == 0:
+        raise DataError(f"{name} must have the shape (N,) or (N, channels) with N > 0, not {array.shape}")
+    array = array.reshape(len(array), -1)
+    bad = np.isinf(array) if missing else ~np.isfinite(array)
+    if bad.any():
+        row, column = np.argwhere(bad)[0]
+        raise DataError(f"{name} holds {array[row, column]} in row {row}, column {column}")
+    return array
+
+
+def memory(size: float, what: str, remedy: str) -> None:
+    """Refuse, before allocating them, `size` bytes that this machine does not have free."""
+    if size > 2**28:
+        import psutil
+
+        if size > (free := psutil.virtual_memory().available):
+            raise KernelinkError(
+                f"{what} needs {size / 1e9:,.1f} GB and {free / 1e9:.1f} GB are free: {remedy}"
+            )
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, numbers.Real) and not isinstance(value, bool) and abs(float(value)) < np.inf

@@ -1,0 +1,65 @@
+"""The order in which a step computes its outputs, and the checks that there is one."""
+
+from typing import NamedTuple
+
+import networkx as nx
+
+from blocks import Site
+from blocks.support.errors import WiringError
+from graphs.ports import Port
+from graphs.widths import sites_of
+from graphs.wiring import Wiring
+
+
+class Schedule(NamedTuple):
+    calls: list[str]  # a block stands here more than once if one of its outputs feeds another
+    sites: dict[str, Site]
+    dag: nx.DiGraph
+
+
+def schedule(wiring: Wiring, dt: float) -> Schedule:
+    if not wiring.blocks:
+        raise WiringError("the graph has no blocks")
+    inputs = (Port(name, port) for name, block in wiring.blocks.items() for port in block.inputs)
+    if unwired := [str(port) for port in inputs if port not in wiring.wires]:
+        listed = ", ".join(unwired[:10]) + (f" and {len(unwired) - 10} more" if len(unwired) > 10 else "")
+        raise WiringError(f"nothing is wired to the input{'s' * (len(unwired) > 1)} {listed}")
+    dag = wiring.dependencies()
+    try:
+        signals = list(nx.lexicographical_topological_sort(dag))
+    except nx.NetworkXUnfeasible:
+        raise WiringError(_loop_message(dag)) from None
+    calls = _calls(wiring, dag, signals)
+    return Schedule(calls, sites_of(wiring, dt, list(dict.fromkeys(calls))), dag)
+
+
+def _calls(wiring: Wiring, dag: nx.DiGraph, signals: list[str]) -> list[str]:
+    """Call each block once, where whole blocks can be put in order; else once for each output that is due."""
+    owner = {signal: port.block for signal, port in dag.nodes(data="port")}
+    sinks = sorted(name for name, block in wiring.blocks.items() if not block.outputs)
+    if len(set(owner.values())) == len(owner):
+        return [owner[signal] for signal in signals] + sinks
+
+    blocks = nx.DiGraph()
+    blocks.add_nodes_from(owner[signal] for signal in signals)
+    blocks.add_edges_from((owner[a], owner[b]) for a in signals for b in sorted(dag[a]))
+    groups = nx.condensation(blocks)
+    due: dict[int, list[str]] = {group: [] for group in nx.topological_sort(groups)}
+    for signal in signals:
+        due[groups.graph["mapping"][owner[signal]]].append(owner[signal])
+    calls = []
+    for names in due.values():
+        tangled = len(set(names)) > 1 or blocks.has_edge(names[0], names[0])
+        calls += names if tangled else names[:1]
+    return calls + sinks
+
+
+def _loop_message(dag: nx.DiGraph) -> str:
+    edges = nx.find_cycle(dag)
+    hops = [
+        f"{dag.nodes[source]['port']} -> {dag.edges[source, target]['input']}" for source, target in edges
+    ]
+    return (
+        f"algebraic loop: {', '.join(hops)}. Each of these signals needs the one before it in the same step. "
+        "Put a UnitDelay in the loop, or give one of its blocks a lag"
+    )

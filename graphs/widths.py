@@ -1,0 +1,53 @@
+"""The width of every signal, found by passing widths along the wires until they settle."""
+
+from collections import Counter, deque
+from collections.abc import Sequence
+
+from blocks import Site
+from blocks.support.errors import KernelinkError, WiringError
+from graphs.ports import Port
+from graphs.wiring import Wiring
+
+MAX_WIDTH = 1_000_000
+
+
+def sites_of(wiring: Wiring, dt: float, order: Sequence[str]) -> dict[str, Site]:
+    """Where each block stands. `order` names every block, and is where the search starts."""
+    sources = {name: wiring.sources(name) for name in order}
+    readers: dict[Port, list[str]] = {output: [] for name in order for output in wiring.outputs(name)}
+    for name in order:
+        for source in sources[name]:
+            readers[source].append(name)
+
+    width = dict.fromkeys(readers, 1)
+    sites, needed, changes = {}, {}, Counter[Port]()
+    pending, waiting = deque(order), set(order)
+    while pending:
+        waiting.remove(name := pending.popleft())
+        sites[name] = Site(dt, tuple(width[source] for source in sources[name]))
+        try:
+            needed[name], given, *_ = wiring.blocks[name].widths(sites[name])
+        except KernelinkError as error:
+            raise type(error)(f"block {name!r}: {error}") from None
+        for output, size in zip(wiring.outputs(name), given, strict=True):
+            if size != width[output]:
+                width[output] = size
+                changes[output] += 1
+                if changes[output] > len(order) or not 1 <= size <= MAX_WIDTH:
+                    raise WiringError(
+                        f"the width of {output} does not settle between 1 and {MAX_WIDTH:,}: "
+                        "does a loop widen it each time round?"
+                    )
+                pending += [reader for reader in dict.fromkeys(readers[output]) if reader not in waiting]
+                waiting.update(readers[output])
+
+    for name in order:
+        feeds = list(zip(wiring.blocks[name].inputs, sources[name], needed[name], strict=True))
+        for port, source, size in feeds:
+            if size != width[source]:
+                alike = (f", like {name}.{p} from {s}" for p, s, _ in feeds if width[s] == size > 1)
+                raise WiringError(
+                    f"{source} has width {width[source]}, but the input {name}.{port} "
+                    f"needs width {size}{next(alike, '')}"
+                )
+    return sites

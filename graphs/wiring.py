@@ -1,0 +1,104 @@
+"""Which output feeds which input, checked as each wire is made."""
+
+from collections.abc import Iterator, Sequence
+
+import networkx as nx
+
+from blocks import Block
+from blocks.support.errors import WiringError, choices
+from graphs.ports import Port
+
+
+class Wiring:
+    def __init__(self) -> None:
+        self.blocks: dict[str, Block] = {}
+        self.wires: dict[Port, Port] = {}  # from each input back to its source
+
+    def copy(self) -> "Wiring":
+        other = Wiring()
+        other.blocks, other.wires = dict(self.blocks), dict(self.wires)
+        return other
+
+    def add(self, name: str, block: Block, sources: Sequence[tuple[str, Port]]) -> None:
+        for ports in block.inputs, block.outputs:
+            if isinstance(ports, str) or len(set(ports)) < len(ports):
+                raise WiringError(f"the ports of {name!r} must be a tuple of different names, not {ports!r}")
+        self.blocks[name] = block
+        try:
+            for port, source in sources:
+                self.connect(source, self.input(name, port))
+        except WiringError:  # leave the graph as it was, so that the call can be corrected and repeated
+            del self.blocks[name]
+            self.wires = {target: source for target, source in self.wires.items() if target.block != name}
+            raise
+
+    def replace(self, name: str, block: Block) -> None:
+        old = self.blocks[name]
+        if (set(old.inputs), set(old.outputs)) != (set(block.inputs), set(block.outputs)):
+            before, after = (
+                f"({', '.join(each.inputs)} -> {', '.join(each.outputs)})" for each in (old, block)
+            )
+            raise WiringError(f"the ports of {name!r} would change from {before} to {after}")
+        self.blocks[name] = block
+
+    def connect(self, source: Port, target: Port) -> None:
+        if target in self.wires:
+            raise WiringError(
+                f"the input {target} is wired twice, from {self.wires[target]} and from {source}; "
+                "to add two signals, use a Sum"
+            )
+        self.wires[target] = source
+
+    def input(self, name: str, port: str | None) -> Port:
+        ports = self._ports(name, port, "input")
+        free = (each for each in ports if Port(name, each) not in self.wires)
+        return Port(name, next(free, ports[-1]) if port is None else port)
+
+    def output(self, name: str, port: str | None) -> Port:
+        ports = self._ports(name, port, "output")
+        if port is None and len(ports) > 1:
+            raise WiringError(
+                f"{name!r} has the outputs {', '.join(ports)}: pick one, as in '{name}.{ports[0]}'"
+            )
+        return Port(name, ports[0] if port is None else port)
+
+    def signal(self, output: Port) -> str:
+        return output.block if len(self.blocks[output.block].outputs) == 1 else str(output)
+
+    def outputs(self, name: str) -> list[Port]:
+        return [Port(name, port) for port in self.blocks[name].outputs]
+
+    def sources(self, name: str) -> list[Port]:
+        return [self.wires[Port(name, port)] for port in self.blocks[name].inputs]
+
+    def same_step_reads(self, output: Port) -> Iterator[tuple[Port, Port]]:
+        """The (source, input) pairs that an output reads in the same step."""
+        block = self.blocks[output.block]
+        for port in block.reads(output.name):
+            if port not in block.inputs:
+                raise WiringError(
+                    f"the feedthrough of {output} names {port!r}: {choices(port, block.inputs)}"
+                )
+            if (target := Port(output.block, port)) in self.wires:
+                yield self.wires[target], target
+
+    def dependencies(self) -> nx.DiGraph:
+        dag = nx.DiGraph()
+        outputs = [output for name in self.blocks for output in self.outputs(name)]
+        dag.add_nodes_from((self.signal(output), {"port": output}) for output in outputs)
+        dag.add_edges_from(
+            (self.signal(source), self.signal(output), {"input": target})
+            for output in outputs
+            for source, target in self.same_step_reads(output)
+        )
+        return dag
+
+    def _ports(self, name: str, port: str | None, side: str) -> Sequence[str]:
+        if name not in self.blocks:
+            raise WiringError(f"there is no block {name!r}: {choices(name, self.blocks)}")
+        ports: Sequence[str] = getattr(self.blocks[name], side + "s")
+        if not ports:
+            raise WiringError(f"{name!r} has no {side}s")
+        if port is not None and port not in ports:
+            raise WiringError(f"{name!r} has no {side} {port!r}: {choices(port, ports)}")
+        return ports

@@ -1,0 +1,41 @@
+"""The `kernelink` command. Each command imports what it needs when it runs, so that `--help` is instant."""
+
+from typing import Any
+
+import click
+
+from sim.cli.catalogue import list_
+from sim.cli.identify import identify
+from sim.cli.run import run
+from sim.cli.validate import validate
+
+
+class Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        """Bad input ends in one line. Only a fault in somebody's code keeps its traceback."""
+        try:
+            return super().invoke(ctx)
+        except (ValueError, OSError) as error:
+            from blocks import KernelinkError
+
+            if isinstance(error, KernelinkError):
+                notes = "".join(f" ({note})" for note in getattr(error, "__notes__", ()))
+                raise click.ClickException(f"{error}{notes}") from None
+            if isinstance(error, OSError) and not isinstance(error, BrokenPipeError):
+                raise click.ClickException(
+                    ": ".join(map(str, filter(None, (error.filename, error.strerror or error))))
+                ) from None
+            raise
+
+
+@click.group(
+    cls=Commands,
+    commands=[list_, run, identify, validate],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(package_name="kernelink")
+def main() -> None:
+    """Simulate block diagrams, and identify models from measured records."""
+
+
+__all__ = ["main"]

@@ -1,0 +1,79 @@
+"""From the words on a command line to a measured record."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import click
+
+from sim.cli.printing import remark
+
+if TYPE_CHECKING:
+    from blocks.native import Matrix
+
+
+class Record(NamedTuple):
+    u: "Matrix"
+    y: "Matrix"
+    input_names: list[str]
+    output_names: list[str]
+    first_row: int
+    dt: float | None
+
+
+def record_options(command: Callable[..., None]) -> Callable[..., None]:
+    options = [
+        click.option(
+            "-u", "--inputs", metavar="COLS", help="Input columns: names or numbers from 0, with commas."
+        ),
+        click.option("-y", "--outputs", metavar="COLS", help="Output columns."),
+        click.option("--rows", metavar="A:B", help="Use the samples from A up to, but not including, B."),
+        click.option("--time", metavar="COL", help="The time column, where its name does not tell."),
+        click.option(
+            "--decimal", type=click.Choice([".", ","]), help="The decimal mark, where it is ambiguous."
+        ),
+        click.option(
+            "--dayfirst/--monthfirst", default=None, help="The order of dates, where it is ambiguous."
+        ),
+        click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def read_record(
+    path: str,
+    inputs: str | Sequence[str] | None,
+    outputs: str | Sequence[str] | None,
+    rows: str | None,
+    **reading: Any,
+) -> Record:
+    from blocks.support.errors import DataError
+    from sim.data import read_data
+
+    data = read_data(path, **reading)
+    for note in data.notes:
+        remark(f"Note: {note}")
+    if inputs is None or outputs is None:
+        raise DataError(
+            f"name the inputs with -u and the outputs with -y; {path} has {', '.join(data.names[:20])}"
+        )
+    names = data.resolve(inputs), data.resolve(outputs)
+    both = names[0] + names[1]
+    for name in {name for name in both if both.count(name) > 1}:
+        raise DataError(f"the column {name!r} is named twice among -u and -y")
+    span = _span(rows, data.length(both))
+    return Record(data.select(names[0])[span], data.select(names[1])[span], *names, span.start, data.dt)
+
+
+def _span(rows: str | None, length: int) -> slice:
+    if not (match := re.fullmatch(r"\s*(-?\d+)?\s*:\s*(-?\d+)?\s*", rows or ":")):
+        raise click.BadParameter(f"write it as A:B, such as 0:500, not {rows!r}", param_hint="--rows")
+    ends = [None if end is None else int(end) for end in match.groups()]
+    start, stop, _ = slice(*ends).indices(length)
+    if start >= stop or any(abs(end or 0) > length for end in ends):
+        raise click.BadParameter(
+            f"{rows} is no range within the record's {length:,} samples", param_hint="--rows"
+        )
+    return slice(start, stop)

@@ -1,0 +1,98 @@
+"""What a run leaves."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from blocks.native import Vector
+from blocks.support.errors import choices
+from blocks.support.files import PathLike, replacing
+from graphs.graph import Comparison
+from sim.scores import Score, scores
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from pandas import DataFrame
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result(Mapping[str, Any]):
+    """The recorded signals by name: `(steps,)` for a scalar, `(steps, width)` for a vector."""
+
+    name: str
+    dt: float
+    steps: int
+    signals: dict[str, Any]
+    models: dict[str, Any]  # by block name: what each Identifier fitted, and each Predictor holds
+    comparisons: list[Comparison]
+    scopes: list[dict[str, int]]
+
+    @property
+    def time(self) -> Vector:
+        return np.arange(self.steps, dtype=np.float64) * self.dt
+
+    @property
+    def scores(self) -> list[Score]:
+        """What `Graph.score` asked for, of the signals that were recorded."""
+        return [
+            score
+            for estimate, measured, start, horizon in self.comparisons
+            if estimate in self and measured in self
+            for score in scores(list(self.columns(estimate)), horizon, self[measured], self[estimate], start)
+        ]
+
+    def columns(self, *names: str) -> dict[str, Vector]:
+        """The named signals, or all, as scalars: a vector `x` gives `x[0]`, `x[1]`, ..."""
+        found: dict[str, Vector] = {}
+        for name in names or self:
+            signal = self[name]
+            found |= (
+                {name: signal}
+                if signal.ndim == 1
+                else {f"{name}[{i}]": each for i, each in enumerate(signal.T)}
+            )
+        return found
+
+    def to_pandas(self) -> "DataFrame":
+        """A column for each scalar, indexed by time."""
+        import pandas as pd
+
+        columns, clock = self.columns(), "t"
+        while clock in columns:
+            clock += "_"
+        return pd.DataFrame(columns, index=pd.Index(self.time, name=clock))
+
+    def to_csv(self, path: PathLike) -> None:
+        # A spreadsheet takes a cell that starts with one of these for a formula.
+        table = self.to_pandas().rename(columns=lambda name: "'" * (name.lstrip()[0] in "=+-@") + name)
+        with replacing(path) as file:
+            table.to_csv(file)
+
+    def plot(self) -> "Figure":
+        """The graph's scopes, or else its first signals, on one time axis."""
+        from sim.panels import panels_of
+        from sim.plots import draw
+
+        return draw(self.name, self.time, panels_of(self))
+
+    def __getitem__(self, name: Any) -> Any:
+        if name not in self.signals:
+            ports = [each for each in self.signals if each.startswith(f"{name}.")]
+            raise KeyError(
+                f"no signal {name!r} was recorded: {choices('' if ports else name, ports or self.signals)}"
+            )
+        return self.signals[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.signals
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.signals)
+
+    def __len__(self) -> int:
+        return len(self.signals)
+
+    def __repr__(self) -> str:
+        return f"<Result of {self.name!r}: {self.steps} steps of {len(self)} signals>"
