@@ -14,23 +14,32 @@ from sim.data.table import Column, Data
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average|avg|median|min|max|std|count)\W*", re.IGNORECASE)
 
 
-def sample_rows(rows: Iterable[Row], layout: Layout) -> list[Row]:
-    """The rows that stand for a sample. What is left out among them is noted in `layout`."""
-    below = [row for row in rows if row.line >= layout.first_line]
-    while below and (not below[-1].width or below[-1].is_comment or _is_footer(below[-1], layout)):
-        last = below.pop()
-        if last.width and not last.is_comment:
-            layout.notes.append(f"Row {last.line} ({last.cells[0]!r}) is taken as a footer and left out.")
-    if not below:
-        raise DataError("it holds no numbers")
-    single = all(len(row.cells) <= 1 or row.is_comment for row in below)  # a blank line is then a cell
-    samples = [row for row in below if (row.cells or single) and not row.is_comment]
-    kept = {row.line for row in samples}
-    if skipped := [row.line for row in below if row.line not in kept and row.line > samples[0].line]:
+def last_sample(upward: Iterable[Row], layout: Layout) -> int:
+    """The line of the last sample, given the rows from the bottom up. A footer is noted in `layout`."""
+    for row in upward:
+        if row.width and not row.is_comment:
+            if not _is_footer(row, layout):
+                return row.line
+            layout.notes.append(f"Row {row.line} ({row.cells[0]!r}) is taken as a footer and left out.")
+    raise DataError("it holds no numbers")
+
+
+def note_idle(idle: list[int], first_sample: int, layout: Layout) -> None:
+    if skipped := [line for line in idle if line > first_sample]:
         layout.notes.append(
             f"Blank or comment lines among the samples count as no sample: {len(skipped)} in all, "
             f"the first in row {skipped[0]}."
         )
+
+
+def sample_rows(rows: Iterable[Row], layout: Layout) -> list[Row]:
+    """The rows that stand for a sample."""
+    below = [row for row in rows if row.line >= layout.first_line]
+    last = last_sample(reversed(below), layout)
+    below = [row for row in below if row.line <= last]
+    single = all(len(row.cells) <= 1 or row.is_comment for row in below)
+    samples = [row for row in below if not row.is_idle(single)]
+    note_idle([row.line for row in below if row.is_idle(single)], samples[0].line, layout)
     return samples
 
 
@@ -43,17 +52,20 @@ def tabulate(source: str, rows: list[Row], layout: Layout, decimal: str | None, 
             "name every column, and quote a cell that holds the separator"
         )
     mark = decimal or decimal_mark(chain.from_iterable(row.cells for row in rows))
-    lines = [row.line for row in rows]
+    lines = np.array([row.line for row in rows])
     columns = list(zip_longest(*(row.cells[:width] for row in rows), fillvalue=""))
     return assemble(source, [read_column(cells, lines, mark, usual) for cells in columns], layout)
 
 
-def read_column(cells: Sequence[Cell], lines: Sequence[int], mark: str | None, usual: str | None) -> Column:
+def read_column(cells: Sequence[Cell], lines: np.ndarray, mark: str | None, usual: str | None) -> Column:
     """The numbers in `cells`, or a fault that names the first cell that is none."""
-    values = np.full(len(cells), np.nan)
+    values = list(cells)
     for i, cell in enumerate(cells):
+        if not isinstance(cell, str):
+            continue
+        cell = cell.strip()
         value = number(cell, mark or ".")
-        if not mark and is_ambiguous(cell) and not (usual and usual in str(cell)):
+        if not mark and is_ambiguous(cell) and not (usual and usual in cell):
             cause = "may hold a decimal mark or a thousands separator; set decimal to '.' or ','"
         elif value is not None:
             values[i] = value
@@ -62,9 +74,9 @@ def read_column(cells: Sequence[Cell], lines: Sequence[int], mark: str | None, u
             cause = f"is no number where {mark!r} is the decimal mark; use one mark, or set decimal"
         else:
             cause = "is no number; mend it, or empty it to mark a missing sample"
-        fault = f"row {lines[i]}, column {{name}}: {str(cell)[:40]!r} {cause}"
+        fault = f"row {lines[i]}, column {{name}}: {cell[:40]!r} {cause}"
         return Column(np.full(len(cells), np.nan), fault, text=np.array(cells, dtype=object))
-    return Column(values)
+    return Column(np.array(values, dtype=np.float64))
 
 
 def assemble(source: str, columns: list[Column], layout: Layout) -> Data:

@@ -12,7 +12,7 @@ from sim.data.cells import Cell, is_missing, is_value, is_word
 HEAD = 400  # rows that are enough to show a table's layout
 COMMENT = re.compile(r"(?!#N/A|#[A-Z/0]+[!?]|###+$)(#+|%+|//)\s*")  # but no spreadsheet's error value
 _UNIT = re.compile(
-    r"[\[(].*[\])]|.*[/°%\ufffd].*|[nuµμmckM]?(s|m|g|V|A|W|N|Nm|Pa|Hz|l|L|bar|rad)"
+    r"[\[(].*[\])]|(?!#).*[/°%\ufffd].*|[nuµμmckM]?(s|m|g|V|A|W|N|Nm|Pa|Hz|l|L|bar|rad)"
     r"|(?i:sec|secs|seconds?|min|h|rpm|psi|ppm|deg ?[CF]?|volts?|units?)|[CK1-]"
 )
 
@@ -32,6 +32,10 @@ class Row(NamedTuple):
     @property
     def is_comment(self) -> bool:
         return bool(self.cells and COMMENT.match(str(self.cells[0])))
+
+    def is_idle(self, single: bool) -> bool:
+        """Whether the row is a comment or a blank line. In a `single` column, a blank line is a cell."""
+        return self.is_comment if self.cells else not single
 
 
 @dataclass

@@ -1,82 +1,94 @@
-"""The fast way through a text table in which every line is one sample."""
+"""The fast way through a text table: pandas parses the samples, and only odd lines and cells get a look."""
 
+import io
 import re
 import warnings
-from collections import deque
-from itertools import islice
-from typing import TYPE_CHECKING, TextIO
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sim.data.cells import MISSING, is_word
-from sim.data.grid import read_column
-from sim.data.layout import Layout
-from sim.data.table import Column, filled_length
+from sim.data.cells import MISSING, Cell
+from sim.data.grid import last_sample, note_idle, read_column
+from sim.data.layout import Layout, Row
+from sim.data.table import Column
 
 if TYPE_CHECKING:
     import pandas as pd
 
+_MAY_BE_IDLE = re.compile(r'(\n[ \t"]*+(?:[#%/].*|$))', re.MULTILINE)
+_AMBIGUOUS = re.compile(rb"\.(?<!:\d\d\.)\d\d\d(?!\d)")  # but not the end of 12:30:00.125
 
-def read_regular(file: TextIO, separator: str, layout: Layout, mark: str | None) -> list[Column] | None:
-    """The columns at pandas' speed, or None if the rows need a look one by one."""
-    try:
-        frame = _parse(file, separator, layout.first_line, mark)
-    except ValueError:
-        return None
-    numbers = frame.select_dtypes("number")
-    filled = numbers.notna().any(axis=1).to_numpy()
-    length = filled_length(filled)
-    file.seek(0)
-    tail = deque(file, maxlen=len(frame) - length) if length < len(frame) else ()
-    if (
-        not (length and filled[:length].all())  # blank lines or comments among the samples
-        or any(line.strip(f"{separator} \t\n") for line in tail)  # a footer
-        or (layout.names and frame.iloc[:, len(layout.names) :].notna().any(axis=None))  # surplus cells
-        or (separator == " " and frame.iloc[:length, -1].hasnans)  # cells that may have slid to the left
-        or (separator in ";\t" and not mark and (numbers.dtypes == "float64").any())  # 1.234 may be 1234
-    ):
-        return None
-    columns = []
-    lines = range(layout.first_line, layout.first_line + length)
-    for position, series in frame.iloc[:length].items():
-        if position in numbers:
-            columns.append(Column(series.to_numpy(np.float64)))
-        elif text := _plain_text(series, position == 0, mark):
-            columns.append(read_column(text, lines, mark, "."))
+
+def sift(
+    body: str, split: Callable[[str], list[Cell]], layout: Layout, single: bool
+) -> tuple[bytes, np.ndarray]:
+    """The samples in `body`, where a line break comes before each line, and their line numbers."""
+    end = len(body)
+
+    def upward() -> Iterator[Row]:
+        nonlocal end
+        for line in reversed(range(layout.first_line, layout.first_line + body.count("\n"))):
+            start = body.rfind("\n", 0, end)
+            yield Row(line, split(body[start + 1 : end]))
+            end = start
+
+    lines = np.arange(layout.first_line, last_sample(upward(), layout) + 1)
+    kept, idle, line = [], [], layout.first_line
+    for i, part in enumerate(_MAY_BE_IDLE.split(body[:end])):
+        if i % 2 and Row(line, split(part[1:])).is_idle(single):
+            idle.append(line)
         else:
-            return None
-    return columns
+            kept.append(part)
+        line += part.count("\n")
+    lines = lines[~np.isin(lines, idle)]
+    note_idle(idle, int(lines[0]), layout)
+    return "".join([*kept, "\n"]).encode()[1:], lines
 
 
-def _parse(file: TextIO, separator: str, first_line: int, mark: str | None) -> "pd.DataFrame":
+def _parse(samples: bytes, separator: str, **options: Any) -> "pd.DataFrame":
     import pandas as pd
 
-    file.seek(0)
-    deque(islice(file, first_line - 1), maxlen=0)
     # Before 3.1, pandas may miss the last bit unless it is asked not to.
-    exact = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
+    if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1):
+        options["float_precision"] = "round_trip"
     with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
         return pd.read_csv(
-            file,
+            io.BytesIO(samples),
             sep=r"\s+" if separator == " " else separator,
             header=None,
-            decimal=mark or ".",
             skipinitialspace=True,
             skip_blank_lines=False,
             keep_default_na=False,
-            na_values=[*MISSING, "NaN", "NA"],
-            **({} if exact else {"float_precision": "round_trip"}),
+            **options,
         )
 
 
-def _plain_text(series: "pd.Series", leading: bool, mark: str | None) -> list[str] | None:
-    """The cells of a column of dates or remarks, unless they bear on the rows or on the decimal mark."""
-    from pandas.api.types import infer_dtype
+def read_regular(
+    samples: bytes, lines: np.ndarray, separator: str, layout: Layout, mark: str | None
+) -> list[Column]:
+    """The columns at pandas' speed. A `ValueError` says that the rows need a look one by one."""
 
-    if infer_dtype(series) != "string":
-        return None
-    text = [cell.strip() for cell in series.fillna("").tolist()]
-    joined = "\n" + "\n".join(text)
-    spans_lines = joined.count("\n") > len(text)
-    comment_or_footer = leading and (re.search("\n[#%/]", joined) or is_word(text[-1]))
-    return None if spans_lines or comment_or_footer or (not mark and "," in joined) else text
+    def text(position: int) -> list[str]:
+        cells = _parse(samples, separator, usecols=[position], dtype=object, na_filter=False)[position]
+        return [cell.strip() for cell in cells.tolist()]
+
+    frame = _parse(samples, separator, decimal=mark or ".", na_values=[*MISSING, "NaN", "NA"])
+    last = frame.shape[1] - 1
+    if (
+        len(frame) != len(lines)  # a quote that spans lines
+        or (layout.names and frame.iloc[:, len(layout.names) :].notna().any(axis=None))  # surplus cells
+        or (separator == " " and last and frame[last].hasnans and "" in text(last)[:-1])  # cells that slid
+        or (separator in ";\t" and not mark and _AMBIGUOUS.search(samples))  # 1.234 may be 1234
+    ):
+        raise ValueError("irregular rows")
+    columns = []
+    for position in range(last + 1):
+        if frame[position].dtype.kind in "iuf":
+            column = Column(frame[position].to_numpy(np.float64))
+        else:  # pandas works in chunks, and leaves as text only those with a cell that it cannot read
+            column = read_column(frame.pop(position).tolist(), lines, mark, ".")
+        if column.fault:
+            column.text = np.array(text(position), dtype=object)
+        columns.append(column)
+    return columns

@@ -2,15 +2,21 @@
 
 import csv
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from copy import deepcopy
+from functools import lru_cache
+from io import BytesIO
 from itertools import chain, islice, pairwise
 from pathlib import Path
+from typing import TextIO
 
 from blocks.support.errors import DataError
-from sim.data.cells import decimal_mark, is_ambiguous, is_value, is_word
+from sim.data.cells import Cell, decimal_mark, is_ambiguous, is_value, is_word
 from sim.data.grid import assemble, sample_rows, tabulate
-from sim.data.layout import COMMENT, HEAD, Row, find_layout, typical
-from sim.data.regular import read_regular
+from sim.data.layout import COMMENT, HEAD, Layout, Row, find_layout, typical
+from sim.data.regular import read_regular, sift
 from sim.data.table import Data
 
 SPACES = " "
@@ -27,20 +33,37 @@ def read_text(path: Path, decimal: str | None) -> Data:
         separator = _separator(lines, decimal)
         head = list(_split(lines, separator))
         layout = find_layout(head, spaced=separator == SPACES)
-        head = [row for row in head if row.line >= layout.first_line and not row.is_comment]
-        mark = decimal or decimal_mark(chain.from_iterable(row.cells for row in head))
-        regular = max(row.width for row in head) <= (len(layout.names) or len(head[0].cells))
-        if regular and (columns := read_regular(file, separator, layout, mark)):
-            return assemble(str(path), columns, layout)
+        with suppress(ValueError, DataError):  # the rows then get a look one by one, which names any flaw
+            return _read_fast(file, separator, deepcopy(layout), head, decimal)
         file.seek(0)
         rows = sample_rows(_split(file, separator, whole=True), layout)
     if separator == SPACES:
         _check_aligned(rows)
-    if separator == "\t" and not mark:
+    if separator == "\t" and not decimal:
         cells = [cell for row in rows for cell in row.cells]
         if not decimal_mark(cells) and (cell := next(filter(is_ambiguous, cells), None)) and "." in str(cell):
             layout.notes.append(f"The point in {cell} is read as a decimal mark; if not, set decimal to ','.")
     return tabulate(str(path), rows, layout, decimal, usual=None if separator == ";" else ".")
+
+
+def _read_fast(file: TextIO, separator: str, layout: Layout, head: list[Row], decimal: str | None) -> Data:
+    @lru_cache  # blank lines may come by the million
+    def split(line: str) -> list[Cell]:
+        return list(_split([line + "\n"], separator, whole=True))[0].cells
+
+    layout.first_line = min(row.line for row in head if row.line >= layout.first_line)  # a header may wrap
+    head = sample_rows(head, deepcopy(layout))
+    mark = decimal or decimal_mark(chain.from_iterable(row.cells for row in head))
+    file.seek(0)
+    deque(islice(file, layout.first_line - 1), maxlen=0)
+    samples, lines = sift("\n" + file.read(), split, layout, single=all(len(row.cells) <= 1 for row in head))
+    columns = read_regular(samples, lines, separator, layout, mark)
+    other = "." if mark == "," else ","
+    if not decimal and any(other in "".join(c.text) for c in columns if c.text is not None):
+        rows = _split(map(bytes.decode, BytesIO(samples)), separator)
+        if decimal_mark(chain.from_iterable(row.cells for row in rows)) != mark:
+            raise ValueError("later rows prove another decimal mark")
+    return assemble(file.name, columns, layout)
 
 
 def _split(lines: Iterable[str], separator: str, whole: bool = False) -> Iterator[Row]:

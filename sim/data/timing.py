@@ -81,10 +81,12 @@ def _stamps(data: Data, name: str) -> np.ndarray:
     """The cells of a time column; clock times are joined to the date column beside them."""
     cells = np.asarray(data.columns[name].text)
     days = [np.asarray(c.text) for n, c in data.columns.items() if _holds_days(n, c)]
-    if not days or not all(re.match(r"\d\d?:|$", str(cell)) for cell in cells):
+    if not days or not all(re.match(r"\d\d?:", str(cell)) or is_missing(cell) for cell in cells):
         return cells
     pairs = zip(days[0], cells, strict=True)
-    return np.array([clock and f"{str(day).removesuffix(' 00:00:00')} {clock}" for day, clock in pairs])
+    return np.array(
+        ["" if is_missing(t) else f"{str(day).removesuffix(' 00:00:00')} {t}" for day, t in pairs]
+    )
 
 
 def _drop_spacers(data: Data, seconds: np.ndarray) -> np.ndarray:

@@ -65,6 +65,58 @@ def test_random_tables_read_to_the_exact_double(read):
         assert_array_equal(read(text).select(names), values, err_msg=text)
 
 
+@pytest.fixture
+def fast_only(monkeypatch):
+    """Fail if a file goes to the reader that looks at each cell."""
+    monkeypatch.setattr("sim.data.text.tabulate", lambda *_, **__: pytest.fail("read cell by cell"))
+
+
+@pytest.mark.usefixtures("fast_only")
+@pytest.mark.parametrize(("separator", "mark"), [(",", "."), (";", ","), ("  ", "."), ("  ", ",")])
+def test_17_digits_read_to_the_exact_double_on_the_fast_path(read, separator, mark):
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(3000, 3)) * 10.0 ** (rng.integers(-100, 100, (3000, 3)) * [0, 1, 3])
+    text = "\n".join(separator.join(f"{v:.17g}".replace(".", mark) for v in row) for row in values)
+    assert_array_equal(read(text).select("0,1,2"), values)
+
+
+@pytest.mark.usefixtures("fast_only")
+@pytest.mark.parametrize(("separator", "mark"), [(",", "."), (";", ","), ("\t", "."), ("  ", ".")])
+def test_odd_lines_and_a_bad_cell_stay_on_the_fast_path(read, separator, mark):
+    many = "1,0.50,2\n" * 500
+    text = f'u,y,z\n{many}\n# a,"b\n{many}3,oops,NaN\n4,0.25,5\n\nTotal,1,2\n'
+    data = read(text.replace(",", separator).replace(".", mark))
+    assert_array_equal(data.select("u,z"), [[1, 2]] * 1000 + [[3, nan], [4, 5]])
+    assert data.notes == [
+        "Row 1007 ('Total') is taken as a footer and left out.",
+        "Blank or comment lines among the samples count as no sample: 2 in all, the first in row 502.",
+    ]
+    assert data.to_pandas()["y"][0] == f"0{mark}50"
+    with pytest.raises(DataError, match="row 1004, column 'y': 'oops' is no number"):
+        data["y"]
+
+
+@pytest.mark.usefixtures("fast_only")
+def test_a_million_rows_between_spaces_stay_on_the_fast_path(read):
+    data = read("u y z\n" + "  1  0.50  2\n" * 999_999 + "  3  oops  NaN\n")
+    assert (len(data), data["u"].sum(), data.length("z")) == (1_000_000, 1_000_002, 999_999)
+    assert data.to_pandas()["y"][0] == "0.50"
+    with pytest.raises(DataError, match="row 1000001, column 'y'"):
+        data["y"]
+
+
+def test_a_header_may_span_lines(read):
+    assert_array_equal(read('u,"Level\n(m)"\n1,2\n3,4\n').select("u,Level (m)"), [[1, 2], [3, 4]])
+
+
+def test_a_footer_has_no_say_in_the_decimal_mark(read):
+    assert_array_equal(read("u;y;z\n1;1,250;3\n2;0,5;4\nMean;1.5;3.5\n")["y"], [1.25, 0.5])
+
+
+def test_a_spreadsheet_error_in_the_first_sample_is_no_unit(read):
+    assert_array_equal(read("u,y\n1,#DIV/0!\n2,3\n4,5\n")["u"], [1, 2, 4])
+
+
 def test_columns_without_a_header_are_numbered(read):
     data = read(BODY)
     assert (data.names, data.dt, data.notes) == (["0", "1", "2"], None, [])
