@@ -53,12 +53,9 @@ class Program:
 
         keep = [f"check_mode(u[{len(system.inputs) - 1}], {system.modes})"] if system.modes else []
         for signal in self.rings:
-            output = signal in system.outputs
-            now = (
-                f"y[{len(system.outputs) + system.outputs.index(signal)}]"
-                if output
-                else self._sample(signal, 0)
-            )
+            now = self._sample(signal, 0)
+            if signal in system.outputs:
+                now = f"y[{len(system.outputs) + system.outputs.index(signal)}]"
             keep.append(f"{self._cell(signal, 0)} = {now}")
         self.functions = Functions(_define("output", *self.lines), _define("update", *keep) if keep else None)
 

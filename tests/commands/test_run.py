@@ -1,0 +1,92 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from blocks.models import fit_percent
+
+GRAPH_FILE = """
+from blocks import Plant
+from graphs import Graph
+
+g = Graph("squares", steps=5)
+g.add("y", Plant("y(k) = a*y(k-1)^2", {"a": 1}, initial=2))
+"""
+
+
+def test_the_main_job(kernelink):
+    text = kernelink("run figure8 --seed 2 -o run.csv --plot run.png").stdout
+    table = pd.read_csv("run.csv")
+    assert len(table) == 1200 and {"u", "y", "yhat"} <= set(table)
+    assert f"one-step   0:1200  {fit_percent(table.y, table.yhat):.2f}" in text
+    assert "reconstruction" in text and "95.47" in text and "⣿" in text
+    assert Path("run.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_settings_reach_into_an_estimator(kernelink):
+    readings = {each["reading"]: each["fit"] for each in kernelink.json("run figure1")["paper"]}
+    changed = kernelink.json("run figure1 --set 'yhat.estimator.kernel=Gaussian(sigma=1)'")
+    assert changed["scores"][0]["fit"] == readings["Gaussian kernel"] and not changed["paper"]
+
+
+def test_same_step_validities_are_labelled_everywhere(kernelink):
+    text = kernelink("run figure8 --set validity.causal=false --set validity.method=simple").stdout
+    assert "yhat (reconstruction)" in text and "yhat    reconstruction" in text
+
+
+def test_a_run_that_ends_in_its_training_window_has_no_score(kernelink):
+    assert "FIT" not in kernelink("run figure1 --steps 1 --plot run.svg").stdout
+
+
+def test_a_python_file_is_a_graph(kernelink):
+    Path("mine.py").write_text(GRAPH_FILE)
+    assert kernelink.json("run mine.py --set y.parameters.a=0.5")["last"] == {"y": 2.0}
+    assert "also an input" in kernelink.error("run mine.py -o mine.py")
+
+
+def test_a_diverging_run_keeps_its_samples(kernelink):
+    Path("mine.py").write_text(GRAPH_FILE)
+    assert "block 'y' turned inf at step 9" in kernelink.error("run mine.py --steps 50 -o run.csv")
+    assert len(pd.read_csv("run.csv")) == 9
+
+
+def test_a_bad_equation_in_a_file_has_no_traceback_but_the_users_own_fault_has(kernelink):
+    Path("bad.py").write_text(GRAPH_FILE.replace("^2", "^"))
+    assert "cannot read" in kernelink.error("run bad.py")
+    Path("faulty.py").write_text(GRAPH_FILE + "g.add('f', lambda y: int('x'), 'y')")
+    with pytest.raises(ValueError, match="invalid literal"):
+        kernelink("run faulty.py")
+
+
+@pytest.mark.parametrize(
+    "line, message",
+    [
+        ("run figure9", "did you mean 'figure8'"),
+        ("run absent.py", "no file absent.py"),
+        ("run figure1 --steps 0", "--steps"),
+        ("run figure1 --set u.hold", "block.setting=value"),
+        ("run figure1 --set u.hodl=3", "did you mean 'hold'"),
+        ("run figure1 --set u.hold=long", "hold must be a whole number"),
+        ("run figure1 --set yhat.estimator.C=-1", "C must be positive, not -1 (in block 'yhat' at step 500)"),
+        ("run figure1 --set 'y.equation=y(k) = u(k+1)'", "lies in the future"),
+        ("run figure1 --record nothing", "no block 'nothing'"),
+        ("run figure1 -o absent/run.csv", "no folder absent"),
+        ("run figure1 --plot run.doc", ".png, .svg or .pdf"),
+    ],
+)
+def test_a_bad_option_gets_one_message(kernelink, line, message):
+    assert message in kernelink.error(line)
+
+
+def test_list(kernelink):
+    listed = kernelink.json("list")
+    assert {"figure1", "figure8", "closed-loop"} <= set(listed["Graphs"])
+    assert all(text for section in listed.values() for text in section.values())
+    assert "ValidityCalculator" in kernelink("list").stdout
+
+
+def test_help_does_not_import_numpy():
+    code = "import sys, sim.cli; print('numpy' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

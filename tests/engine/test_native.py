@@ -1,0 +1,91 @@
+"""The compile cache, seen from fresh processes."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from blocks import Block, KernelinkError, check_block
+from blocks.native import Compiled
+
+SCRIPT = """
+import sys, numpy as np
+from blocks.native import Compiled
+from helper import scaled
+
+@Compiled
+def apply(x):
+    x[0] = scaled(x[0])
+
+x = np.ones(1)
+apply(x)
+print(x[0], "numba" in sys.modules)
+"""
+
+
+@pytest.fixture
+def run(tmp_path):
+    (tmp_path / "script.py").write_text(SCRIPT)
+
+    def run(factor=2.0, cache="cache"):
+        (tmp_path / "helper.py").write_text(f"FACTOR = {factor}\ndef scaled(x): return FACTOR * x\n")
+        environment = os.environ | {"KERNELINK_CACHE": str(tmp_path / cache)}
+        done = subprocess.run(
+            [sys.executable, "-B", tmp_path / "script.py"],
+            env=environment,
+            capture_output=True,
+            text=True,
+            check=True,
+        )
+        value, imported_numba = done.stdout.split()
+        assert ("Compiling" in done.stderr) == (imported_numba == "True")
+        return float(value), imported_numba == "True"
+
+    return run
+
+
+def test_code_is_compiled_once_and_again_when_a_constant_in_another_file_changes(run):
+    assert [run(), run(), run(factor=3.0), run()] == [(2, True), (2, False), (3, True), (2, False)]
+
+
+def test_a_damaged_entry_is_compiled_again(run, tmp_path):
+    run()
+    (entry,) = (tmp_path / "cache" / "code").iterdir()
+    entry.write_bytes(entry.read_bytes()[:-40] + bytes(40))
+    assert [run(), run()] == [(2, True), (2, False)]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
+def test_a_folder_that_others_can_write_is_not_read(run, tmp_path):
+    run()
+    (tmp_path / "cache" / "code").chmod(0o777)
+    assert run() == (2, True)
+
+
+def test_a_cache_that_cannot_be_written_only_costs_time(run):
+    assert run(cache="script.py/below a file") == (2, True)
+
+
+def test_numbers_and_arrays_reach_compiled_code_whole():
+    @Compiled
+    def fill(out, row, value, columns):
+        for column in columns:
+            out[row, column] = value
+
+    out = np.zeros((2, 3))
+    fill(out, 1, -0.1, np.array([0, 2]))
+    assert out.tolist() == [[0, 0, 0], [-0.1, 0, -0.1]]
+    with pytest.raises(IndexError):
+        fill(out, 2, 1.0, np.array([0]))
+
+
+def test_what_numba_cannot_compile_is_one_error():
+    class Dynamic(Block):
+        @staticmethod
+        def output(k, u, x, p, y):
+            y[0] = len(os.sep + repr(object))
+
+    with pytest.raises(KernelinkError, match="numba cannot compile .*Dynamic.output"):
+        check_block(Dynamic())

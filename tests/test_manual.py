@@ -1,0 +1,46 @@
+"""Every example and every code sample of the manual runs."""
+
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+
+from blocks import LIBRARY
+
+ROOT = Path(__file__).resolve().parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+SAMPLES = {
+    page.name: re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL) for page in PAGES
+}
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
+def test_an_example_runs_and_prints(example, capsys):
+    runpy.run_path(str(example), run_name="__main__")
+    assert capsys.readouterr().out
+
+
+@pytest.mark.parametrize("page", [page for page, samples in SAMPLES.items() if samples])
+def test_the_samples_of_a_page_run_in_order(page):
+    Path("page.py").write_text("\n".join(SAMPLES[page]), encoding="utf-8")
+    runpy.run_path("page.py")
+
+
+def test_links_lead_somewhere():
+    links = [
+        (page, link) for page in PAGES for link in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text("utf-8"))
+    ]
+    assert links and [link for page, link in links if not (page.parent / link).exists()] == []
+
+
+def test_every_block_is_in_the_manual():
+    text = (ROOT / "docs" / "blocks.md").read_text("utf-8")
+    assert [
+        block for family in LIBRARY.values() for block in family if f"`{block.__name__}(" not in text
+    ] == []
