@@ -2,6 +2,7 @@
 
 import platform
 import time
+from itertools import chain
 from pathlib import Path
 
 import psutil
@@ -20,7 +21,7 @@ def best_of(repeats, *jobs):
 
 def print_table(header, rows):
     print()
-    for row in header, ["---"] * len(header), *rows:
+    for row in chain([header, ["---"] * len(header)], rows):
         print("| " + " | ".join(map(str, row)) + " |", flush=True)
 
 

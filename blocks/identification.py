@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from blocks.contract import Block, Functions, Site, Widths
-from blocks.models import LSSVM, NarxModel
+from blocks.models import NarxModel, TunedLSSVM
 from blocks.models.estimator import Regressor
 from blocks.models.expansion import OUTPUTS, evaluate
 from blocks.models.regressors import lag_table, lags_from, regress, ring_rows
@@ -118,7 +118,7 @@ class Identifier(Block):
     The window opens at step `start`. Until it closes, yhat is 0. The fitted model is `result.models[name]`.
     """
 
-    estimator: Any = field(default_factory=LSSVM)
+    estimator: Any = field(default_factory=TunedLSSVM)
     train: int = 500
     start: int = 0
     inputs = ("x", "y")

@@ -10,9 +10,8 @@ from numpy.typing import ArrayLike
 
 from blocks.contract import Block, Site, Widths
 from blocks.models import NarxModel
-from blocks.models.dynamics import N_OUTPUTS, remember, respond
-from blocks.native import Vector
-from blocks.support import checks
+from blocks.models.narx.dynamics import N_OUTPUTS, remember, respond
+from blocks.native import Matrix, Vector
 from blocks.support.errors import KernelinkError
 
 
@@ -20,7 +19,7 @@ from blocks.support.errors import KernelinkError
 class ModelPlant(Block):
     """The free run of a fitted NarxModel, equal to `model.simulate(u, y_init)`
 
-    Without `y_init`, it starts from the mean output of the record that it was fitted on.
+    Without `y_init`, it starts at rest at the mean output of its training record.
     """
 
     model: NarxModel
@@ -34,42 +33,34 @@ class ModelPlant(Block):
 
     @property
     def feedthrough(self) -> bool:
-        return self.model.dynamics_.feedthrough
+        return self.model.learned_.simulator.feedthrough
 
     def widths(self, site: Site) -> Widths:
-        dynamics, dt = self.model.dynamics_, self.model.dt_
+        dynamics, dt = self.model.learned_.simulator, self.model.learned_.dt
         if dt is not None and not math.isclose(dt, site.dt, rel_tol=1e-3):
             raise KernelinkError(f"the model was sampled at dt = {dt:g}, and the graph has dt = {site.dt:g}")
         return Widths((dynamics.inputs,), (dynamics.outputs,), dynamics.work)
 
     def constants(self, site: Site) -> Sequence[Any]:
-        return [self._first().size, self._first(), self.model.dynamics_.packed]
+        return [self._first().size, self._first(), self.model.learned_.simulator.packed]
 
     def initial_state(self, site: Site) -> Sequence[Any]:
-        return [self.model.dynamics_.rings()]
+        return [self.model.learned_.simulator.at_rest(self._first())]
 
     @staticmethod
     def output(k: int, u: Vector, x: Vector, p: Vector, y: Vector) -> None:
         packed, outputs, given = _unpack(p, k)
         respond(packed, k, u, x, y[:outputs], y[outputs:])
         for i in range(len(given)):
-            y[i] = given[i]
+            y[i] = y[i] if np.isnan(given[i]) else given[i]
 
     @staticmethod
     def update(k: int, u: Vector, x: Vector, p: Vector, y: Vector) -> None:
         packed, outputs, given = _unpack(p, k)
         remember(packed, k, u, given, y[outputs:], x)
 
-    def _first(self) -> Any:
-        dynamics = self.model.dynamics_
-        if self.y_init is None:
-            return dynamics.offset[dynamics.inputs :]
-        first = checks.samples("y_init", np.atleast_1d(self.y_init))
-        if first.shape[1] != dynamics.outputs:
-            raise KernelinkError(
-                f"y_init has {first.shape[1]} channels, and the model has {dynamics.outputs}"
-            )
-        return first
+    def _first(self) -> Matrix:
+        return self.model.learned_.simulator.first_outputs(self.y_init)
 
 
 def _unpack(p: Vector, k: int) -> tuple[Vector, int, Vector]:

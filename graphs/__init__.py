@@ -1,7 +1,7 @@
 """How blocks are wired: the Graph, its checks and schedule, and the built-in diagrams."""
 
-from graphs.builtin import closed_loop, figure1, figure8
+from graphs.builtin import closed_loop, figure1, figure1_tuned, figure8
 from graphs.graph import Graph
 from graphs.ports import Handle
 
-__all__ = ["Graph", "Handle", "closed_loop", "figure1", "figure8"]
+__all__ = ["Graph", "Handle", "closed_loop", "figure1", "figure1_tuned", "figure8"]

@@ -22,7 +22,7 @@ from blocks import (
 )
 from blocks.contract import stream
 from blocks.kernels import Gaussian, Polynomial
-from blocks.models import LSSVM
+from blocks.models import LSSVM, TunedLSSVM
 from graphs.graph import Graph
 
 EQUATION_11 = "y(k) = y(k-1)*y(k-2)*(y(k-1) + 4.5) / (1 + y(k-1)^2 + y(k-2)^2) + u(k-1)"
@@ -44,6 +44,13 @@ def figure1() -> Graph:
     g.scope(u)
     g.scope(y, yhat)
     g.scope(error, start=500)
+    return g
+
+
+def figure1_tuned() -> Graph:
+    """Figure 1 with an identifier that tunes itself, and with holds of 5 to 50 steps, which show it more."""
+    g = figure1().with_settings({"u.hold": (5, 50), "yhat.estimator": TunedLSSVM()})
+    g.name = "figure1-tuned"
     return g
 
 
@@ -115,6 +122,10 @@ BUILTINS = {
             Reading("linear kernel", {"yhat.estimator.kernel": LINEAR}, 82.40),
             Reading("Gaussian kernel", {"yhat.estimator.kernel": GAUSSIAN}, 80.95),
         ),
+    ),
+    "figure1-tuned": Builtin(
+        "the same, with kernel weights, widths and C chosen by the identifier",
+        lambda seed: figure1_tuned(),
     ),
     "figure8": Builtin(
         "a model library, validities and a switch follow a plant through S1;S2;S1",

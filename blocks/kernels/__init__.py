@@ -1,7 +1,7 @@
 """Kernel functions and their algebra. `kernel(X, Z)` is the Gram matrix."""
 
 from blocks.kernels.algebra import Kernel, Product, Sum, Weighted
-from blocks.kernels.families import Gaussian, Linear, Polynomial, Wavelet
+from blocks.kernels.families import Gaussian, Linear, Polynomial, Sigmoid, Wavelet
 from blocks.kernels.text import parse_kernel
 
 __all__ = [
@@ -10,6 +10,7 @@ __all__ = [
     "Linear",
     "Polynomial",
     "Product",
+    "Sigmoid",
     "Sum",
     "Wavelet",
     "Weighted",

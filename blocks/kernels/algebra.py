@@ -18,7 +18,7 @@ MAX_TERMS = 256
 
 
 class Factor(NamedTuple):
-    """One of the two shapes in `evaluate`, with its numbers."""
+    """One of the shapes in `evaluate`, with its numbers."""
 
     shape: int
     power: int = 1
@@ -132,7 +132,7 @@ def program_of(terms: list[Term], regressors: int) -> Vector:
         for i, (shape, power, shift, widths) in enumerate(factors):
             if np.ndim(widths) and len(widths) != regressors:
                 raise DataError(f"the kernel has {len(widths)} widths, but there are {regressors} regressors")
-            scales = np.broadcast_to(1 / np.asarray(widths, dtype=float), regressors)
+            scales = [1 / width for width in widths] if np.ndim(widths) else [1 / widths] * regressors
             rows.append([weight, i == 0, i == len(factors) - 1, shape, power, shift, *scales])
     return np.array(rows, dtype=np.float64).ravel()
 

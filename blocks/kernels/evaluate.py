@@ -14,7 +14,9 @@ import numpy as np
 from blocks.native import Compiled, Matrix, Vector, vectorised
 
 WEIGHT, STARTS, ENDS, SHAPE, POWER, SHIFT, SCALES = range(7)
-DOT, BELL = range(2)  # (x.z + shift)^power; [exp(-|d|^2 / 2) prod cos(shift d)]^power, d = scales (x - z)
+# The shapes, each raised to the power: x.z + shift; the tanh of that; exp(-|d|^2 / 2) prod(cos(shift d)),
+# where d = scales (x - z).
+DOT, TANH, BELL = range(3)
 TILE = 512  # a few rows of this length stay in the first-level cache
 WORK = 2 * TILE
 
@@ -44,7 +46,7 @@ def factor_tile(row: Vector, x: Vector, vectors: Vector, count: int, start: int,
         out[j] = 0.0
     for i in range(len(x)):
         z, xi, scale = vectors[i * count + start :], x[i], row[SCALES + i]
-        if row[SHAPE] == DOT:
+        if row[SHAPE] != BELL:
             for j in range(n):
                 out[j] += xi * z[j]
         else:
@@ -54,6 +56,10 @@ def factor_tile(row: Vector, x: Vector, vectors: Vector, count: int, start: int,
     if row[SHAPE] == DOT:
         for j in range(n):
             out[j] += shift
+    elif row[SHAPE] == TANH:
+        for j in range(n):
+            small = decay(-2 * abs(out[j] + shift))
+            out[j] = np.copysign((1 - small) / (1 + small), out[j] + shift)
     else:
         for j in range(n):
             out[j] = decay(-0.5 * out[j])

@@ -1,4 +1,4 @@
-"""The kernels of the two papers."""
+"""The kernels of the two papers, and the sigmoid."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from blocks.kernels.algebra import Factor, Kernel, Term
-from blocks.kernels.evaluate import BELL, DOT
+from blocks.kernels.evaluate import BELL, DOT, TANH
 from blocks.support import checks
 from blocks.support.errors import KernelinkError
 
@@ -37,6 +37,19 @@ class Polynomial(Kernel):
 
     def terms(self) -> list[Term]:
         return [Term(1.0, (Factor(DOT, self.degree, self.offset),))]
+
+
+@dataclass(frozen=True)
+class Sigmoid(Kernel):
+    """k(x, z) = tanh(x . z + offset). It is not positive definite, but levels off as real plants do."""
+
+    offset: float = 0.0
+
+    def __post_init__(self) -> None:
+        vars(self).update(offset=checks.number("offset", self.offset))
+
+    def terms(self) -> list[Term]:
+        return [Term(1.0, (Factor(TANH, 1, self.offset),))]
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from blocks.kernels import Kernel
 from blocks.models.expansion import Expansion
 from blocks.models.metrics import fit_percent
 from blocks.support import checks
@@ -75,6 +76,12 @@ class Regressor(Estimator):
         from sklearn.utils import RegressorTags, Tags, TargetTags
 
         return Tags("regressor", TargetTags(required=True, multi_output=True), regressor_tags=RegressorTags())
+
+
+def checked_kernel(kernel: Any) -> Kernel:
+    if not isinstance(kernel, Kernel):
+        raise KernelinkError(f"kernel must be one such as Gaussian(1.0), not {kernel!r}")
+    return kernel
 
 
 def _nested(thing: Any, prefix: str = "") -> dict[str, Any]:

@@ -60,11 +60,15 @@ class Expansion:
             curved = []
             for term in self.kernel.terms():
                 first, *others = term.factors
-                if others or (first.shape, first.power) != (DOT, 1) or self.projection is not None:
+                if others or (first.shape, first.power) != (DOT, 1):
                     curved.append(term)
                 else:  # a linear term is one dot product, however many centres there are
-                    linear = linear + term.weight * self.alpha @ self.centres
-                    bias = bias + term.weight * first.shift * self.alpha.sum(axis=1)
+                    seen = (
+                        np.eye(self.inputs, self.inputs + 1) if self.projection is None else self.projection
+                    )
+                    slopes = term.weight * self.alpha @ self.centres @ seen
+                    linear = linear + slopes[:, :-1]
+                    bias = bias + slopes[:, -1] + term.weight * first.shift * self.alpha.sum(axis=1)
             if curved:
                 program = program_of(curved, self.centres.shape[1])
                 projection = np.empty(0) if self.projection is None else self.projection

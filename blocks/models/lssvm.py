@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from blocks.kernels import Gaussian, Kernel
-from blocks.models.estimator import Regressor
+from blocks.models.estimator import Regressor, checked_kernel
 from blocks.models.expansion import Expansion
 from blocks.native import Matrix, Vector
 from blocks.support import checks
@@ -37,15 +37,19 @@ class LSSVM(Regressor):
         self.C = C
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        if not isinstance(self.kernel, Kernel):
-            raise KernelinkError(f"kernel must be one such as Gaussian(1.0), not {self.kernel!r}")
         points, targets = self._training_rows(X, y)
-        checks.memory(8 * len(points) ** 2, f"an exact fit of {len(points):,} rows", "fit fewer rows")
-        alpha, b = _solve(self.kernel, checks.positive("C", self.C), points, targets)
+        self.require_memory(len(points))
+        alpha, b = _solve(checked_kernel(self.kernel), checks.positive("C", self.C), points, targets)
         self.support_vectors_ = points
         self.alpha_, self.b_ = (alpha[:, 0], float(b[0])) if np.ndim(y) == 1 else (alpha, b)
         return self._learned(
             Expansion(np.zeros((len(b), points.shape[1])), b, self.kernel, points, alpha.T), y
+        )
+
+    @staticmethod
+    def require_memory(rows: int) -> None:
+        checks.memory(
+            8 * rows**2, f"an exact fit of {rows:,} rows", "use a reduced basis, as ReducedLSSVM does"
         )
 
 

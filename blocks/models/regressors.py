@@ -1,6 +1,7 @@
 """Lagged samples as a regressor vector: the one builder, for whole records and for running blocks."""
 
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,7 +51,7 @@ def regress(lags: Vector, past: Vector, channels: int, mask: int, k: int, now: V
 def regressor_rows(record: Matrix, lags: list[Lag], steps: np.ndarray) -> Matrix:
     """The regressors of the given steps of a `(samples, channels)` record."""
     rows = np.empty((len(steps), len(lags)))
-    _regress_rows(np.array(lags, dtype=np.float64).ravel(), record.ravel(), record.shape[1], steps, rows)
+    _regress_rows(np.fromiter(chain(*lags), np.float64), record.ravel(), record.shape[1], steps, rows)
     return rows
 
 

@@ -25,13 +25,16 @@ class Array(NamedTuple):
 
 
 Kind = Array | str  # a number's kind is "int64" or "float64"
+_ARRAYS = {
+    (np.dtype(name), ndim): Array(name, ndim) for name in ("float64", "int64", "uint64") for ndim in (1, 2, 3)
+}
 
 
 def kind_of(value: Any) -> Kind:
     if isinstance(value, np.ndarray):
-        if not (value.flags.c_contiguous and value.flags.aligned and value.dtype.isnative):
-            raise TypeError("compiled code takes C-contiguous arrays in native byte order")
-        return Array(value.dtype.name, value.ndim)
+        if not value.flags.c_contiguous:
+            raise TypeError("compiled code takes C-contiguous arrays")
+        return _ARRAYS[value.dtype, value.ndim]
     return "float64" if isinstance(value, float) else "int64"
 
 

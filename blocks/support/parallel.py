@@ -1,7 +1,8 @@
 """Sharing rows of compiled work among the cores."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -14,6 +15,17 @@ def cores() -> int:
     from threadpoolctl import threadpool_info
 
     return min((pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"), default=1)
+
+
+@contextmanager
+def cores_for_threads() -> Iterator[int]:
+    """Take the cores from BLAS for threads of our own. Its sums then do not depend on their number."""
+    import scipy.linalg  # noqa: F401 (its BLAS must be loaded to be limited)
+    from threadpoolctl import threadpool_limits
+
+    threads = cores()
+    with threadpool_limits(1, "blas"):
+        yield threads
 
 
 def in_threads(work: Callable[[T], R], items: Iterable[T], threads: int) -> list[R]:

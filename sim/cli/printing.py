@@ -3,12 +3,9 @@
 import json
 import math
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
-
-if TYPE_CHECKING:
-    from sim.scores import Score
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
 
@@ -24,6 +21,8 @@ def print_json(content: Any) -> None:
                 key: plain(each)
                 for key, each in (value if isinstance(value, dict) else value._asdict()).items()
             }
+        if hasattr(value, "tolist"):
+            value = value.tolist()
         if isinstance(value, list | tuple):
             return [plain(each) for each in value]
         return None if isinstance(value, float) and not math.isfinite(value) else value
@@ -32,23 +31,7 @@ def print_json(content: Any) -> None:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> None:
-    """The first columns are text, set left; the rest are figures, set right."""
-    lines = [header, *rows]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    click.echo()
-    for line in lines:
-        cells = (
-            cell.ljust(widths[i]) if i < text_columns else cell.rjust(widths[i])
-            for i, cell in enumerate(line)
-        )
-        click.secho("  ".join(cells).rstrip(), bold=line is header)
+    from blocks.support.text import table
 
-
-def percent(fit: float) -> str:
-    return "undefined" if math.isnan(fit) else f"{fit:.2f}" if fit > -1e4 else f"{fit:.2g}"
-
-
-def print_scores(scores: Sequence["Score"]) -> None:
-    if scores:
-        rows = [(s.signal, s.horizon, f"{s.start}:{s.stop}", percent(s.fit), f"{s.rmse:.4g}") for s in scores]
-        print_table(("signal", "horizon", "samples", "FIT %", "RMSE"), rows, text_columns=2)
+    first, _, rest = table(header, rows, text_columns).partition("\n")
+    click.echo(f"\n{click.style(first, bold=True)}\n{rest}")

@@ -2,23 +2,14 @@
 
 import re
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from sim.cli.printing import remark
 
 if TYPE_CHECKING:
-    from blocks.native import Matrix
-
-
-class Record(NamedTuple):
-    u: "Matrix"
-    y: "Matrix"
-    input_names: list[str]
-    output_names: list[str]
-    first_row: int
-    dt: float | None
+    from sim.validation import Measurement
 
 
 def record_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -48,9 +39,10 @@ def read_record(
     outputs: str | Sequence[str] | None,
     rows: str | None,
     **reading: Any,
-) -> Record:
+) -> "Measurement":
     from blocks.support.errors import DataError
     from sim.data import read_data
+    from sim.validation import Measurement
 
     data = read_data(path, **reading)
     for note in data.notes:
@@ -64,7 +56,7 @@ def read_record(
     for name in {name for name in both if both.count(name) > 1}:
         raise DataError(f"the column {name!r} is named twice among -u and -y")
     span = _span(rows, data.length(both))
-    return Record(data.select(names[0])[span], data.select(names[1])[span], *names, span.start, data.dt)
+    return Measurement(data.select(names[0])[span], data.select(names[1])[span], *names, span.start, data.dt)
 
 
 def _span(rows: str | None, length: int) -> slice:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from sim.cli.printing import json_option, percent, print_json, print_scores, print_table, remark
+from sim.cli.printing import json_option, print_json, print_table, remark
 
 if TYPE_CHECKING:
     from graphs import Graph
@@ -87,13 +87,17 @@ def _beside_the_paper(graph: "Graph", seed: int, readings: Sequence["Reading"]) 
 
 
 def _print_run(result: "Result", seed: int, paper: list[dict[str, Any]]) -> None:
+    from blocks.support.text import percent
     from sim.cli.sketch import print_sketch
     from sim.panels import panels_of
 
     click.secho(f"{result.name}: {result.steps:,} steps, dt = {result.dt:g}, seed {seed}\n", bold=True)
     print_sketch(result.time, panels_of(result))
     if scores := result.scores:
-        print_scores(scores)
+        figures = [
+            (s.signal, s.horizon, f"{s.start}:{s.stop}", percent(s.fit), f"{s.rmse:.4g}") for s in scores
+        ]
+        print_table(("signal", "horizon", "samples", "FIT %", "RMSE"), figures, text_columns=2)
     else:
         columns = list(result.columns().items())[:20]
         rows = [(label, *(f"{v:.6g}" for v in (each.min(), each.max(), each[-1]))) for label, each in columns]

@@ -15,7 +15,7 @@ DOTS = np.array([[0x01, 0x08], [0x02, 0x10], [0x04, 0x20], [0x40, 0x80]])  # a c
 BLANK, MARGIN, ROWS, MAX_PANELS = 0x2800, 9, 4, 3
 
 
-def print_sketch(time: Vector, panels: Sequence[Panel]) -> None:
+def print_sketch(time: Vector, panels: Sequence[Panel], clock: str = "t =") -> None:
     if not panels or not chr(BLANK).encode(sys.stdout.encoding or "ascii", "ignore"):
         return
     columns = max(min(shutil.get_terminal_size().columns, 120) - MARGIN - 2, 20)
@@ -33,7 +33,7 @@ def print_sketch(time: Vector, panels: Sequence[Panel]) -> None:
                 for code, i in zip(codes[row], top[row], strict=True)
             )
             click.echo(f"{label:>{MARGIN}} |" + "".join(marks))
-    start = f"t = {time[0]:g}"
+    start = f"{clock} {time[0]:g}"
     click.echo(" " * (MARGIN + 2) + start + f"{time[-1]:g}".rjust(columns - len(start)))
 
 

@@ -1,11 +1,14 @@
 """`kernelink validate`"""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from sim.cli.printing import json_option, print_json, print_scores
+from sim.cli.printing import json_option, print_json, print_table, remark
 from sim.cli.record import read_record, record_options
+
+if TYPE_CHECKING:
+    from sim.validation import Validation
 
 
 @click.command()
@@ -13,40 +16,73 @@ from sim.cli.record import read_record, record_options
 @click.argument("data")
 @record_options
 @click.option(
-    "--init", type=click.IntRange(min=1), help="Measured outputs to start from, which are not scored."
+    "--init", type=click.IntRange(min=1), help="Measured outputs to start from. They are not scored."
 )
 @click.option(
     "--horizon", type=click.IntRange(min=1), default=1, help="Steps ahead to predict, beside the free run."
 )
+@click.option("--plot", metavar="FILE", help="Save a plot as .png, .svg or .pdf.")
 @json_option
 def validate(
     model_file: str,
     data: str,
-    inputs: Any,
-    outputs: Any,
     init: int | None,
     horizon: int,
+    plot: str | None,
     as_json: bool,
     **reading: Any,
 ) -> None:
     """Score MODEL on the record in DATA. The columns default to those that it was fitted on."""
     from blocks.models import load
-    from sim.scores import scores
+    from blocks.support.files import check_outputs
+    from sim.validation import validation
 
+    check_outputs([plot], [model_file, data])
     model = load(model_file)
-    width = model.dynamics_.inputs
-    record = read_record(data, inputs or model.names_[:width], outputs or model.names_[width:], **reading)
-    init = init or model.dynamics_.depth
-    estimates = {
-        "free run": model.simulate(record.u, record.y[:init]),
-        "one-step" if horizon == 1 else f"{horizon}-step": model.predict(record.u, record.y, horizon),
-    }
-    figures = [
-        s
-        for label, each in estimates.items()
-        for s in scores(record.output_names, label, record.y, each, init)
-    ]
+    columns = {"inputs": reading["inputs"] or model.inputs_, "outputs": reading["outputs"] or model.outputs_}
+    record = read_record(data, **reading | columns)
+    found = validation(model, record, init, horizon)
+    if plot:
+        from sim import plots
+
+        plots.save(plots.draw(data, found.samples, found.panels, clock="sample"), plot)
+        remark(f"Wrote the plot to {plot}")
     if as_json:
-        print_json({"scores": figures})
+        scores = [
+            score._asdict() | {"coverage": share}
+            for score, share in zip(found.scores, found.coverage, strict=True)
+        ]
+        tests = [test._asdict() | {"passed": test.passed} for test in found.tests]
+        print_json({"scores": scores, "residual_tests": tests, "warnings": found.warnings})
     else:
-        print_scores(figures)
+        _print(found)
+
+
+def _print(found: "Validation") -> None:
+    from blocks.support.text import percent
+    from sim.cli.sketch import print_sketch
+
+    print_sketch(found.samples, found.panels[::2], clock="sample")
+    rows = [
+        (s.signal, s.horizon, f"{s.start}:{s.stop}", percent(s.fit), f"{s.rmse:.4g}", f"{100 * share:.1f} %")
+        for s, share in zip(found.scores, found.coverage, strict=True)
+    ]
+    print_table(
+        ("signal", "horizon", "samples", "FIT %", "RMSE", "in the 90 % interval"), rows, text_columns=2
+    )
+    tests = [
+        (
+            t.residual,
+            t.other or "its own past",
+            "no" if t.passed else "yes",
+            f"{abs(t.correlation).max():.2f}",
+            f"{t.band:.2f}",
+        )
+        for t in found.tests
+    ]
+    if tests:
+        print_table(
+            ("one-step error of", "against", "correlated", "largest", "99 % band"), tests, text_columns=3
+        )
+    for warning in found.warnings:
+        click.echo(f"\nWarning: {warning}")

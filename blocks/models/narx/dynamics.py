@@ -1,14 +1,16 @@
 """A NARX model in motion. One-step, k-step and free-run prediction, and the model's block, all run this."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from blocks.models.expansion import OUTPUTS, SIZE, Expansion, evaluate
 from blocks.models.regressors import MAX_LAG, Lag, regress, ring_rows
 from blocks.native import Compiled, Matrix, Vector
+from blocks.support import checks
 from blocks.support.errors import DataError
 
 N_INPUTS, N_OUTPUTS, N_MEMBERS, HEADER = range(4)
@@ -27,12 +29,16 @@ class Member(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Dynamics:
-    """A committee of members. Each runs on its own past, and the output is the mean of their middle half."""
+    """A committee of members. Each runs on its own past, and the output is the mean of their middle third."""
 
     inputs: int
     offset: Vector  # for each channel: scaled = (value - offset) / scale
     scale: Vector
     members: list[Member]
+    limits: tuple[Any, Any] = (
+        -np.inf,
+        np.inf,
+    )  # scaled. They clip the output, but not the members' own past.
 
     def __post_init__(self) -> None:
         channels = len(self.offset)
@@ -70,19 +76,60 @@ class Dynamics:
     @cached_property
     def packed(self) -> Vector:
         pieces = [np.array([self.inputs, self.outputs, len(self.members)]), self.offset, self.scale]
+        pieces += [np.full(self.outputs, limit) for limit in self.limits]
         for lags, parts in self.members:
-            pieces += [np.array([len(lags)]), np.ravel(lags), *(part.packed for part in parts)]
+            pieces += [np.array([len(lags), *chain(*lags)]), *(part.packed for part in parts)]
         return np.concatenate(pieces, dtype=np.float64)
+
+    def alone(self) -> list["Dynamics"]:
+        return [replace(self, members=[member]) for member in self.members]
+
+    def scaled(self, u: Matrix, y: Matrix) -> Matrix:
+        return (np.hstack([u, y]) - self.offset) / self.scale
+
+    def first_outputs(self, y: Any) -> Matrix:
+        """Measured outputs as `(samples, outputs)`. None is one missing sample, which the model supplies."""
+        if y is None or np.size(y) == 0:
+            return np.full((1, self.outputs), np.nan)
+        one_sample = np.ndim(y) == 0 or (np.ndim(y) == 1 and self.outputs > 1)
+        first = checks.samples("y", [y] if one_sample else y, missing=True)
+        if first.shape[1] != self.outputs:
+            raise DataError(f"y has {first.shape[1]} channels, but the model gives {self.outputs}")
+        return first
+
+    def at_rest(self, first: Matrix, ahead: int = 0) -> Vector:
+        """Rings whose past is the first output, held, under the constant input that best holds it there."""
+        level = np.nan_to_num((first[0] - self.offset[self.inputs :]) / self.scale[self.inputs :])
+        drive = np.zeros(self.inputs)
+
+        def rings(drive: Vector, ahead: int = 0) -> Vector:
+            return np.tile(np.append(drive, level), len(self.rings(ahead)) // len(self.offset))
+
+        def movement(drive: Vector) -> Vector:
+            u = self.offset[: self.inputs] + self.scale[: self.inputs] * drive
+            after = self.run(u[None], np.empty((0, self.outputs)), 0, 1, rings(drive))[0]
+            return np.nan_to_num((after - self.offset[self.inputs :]) / self.scale[self.inputs :] - level)
+
+        for _ in range(8 if len(first) < self.depth else 0):  # Gauss-Newton; else this past is never read
+            slopes = [
+                (movement(drive + step) - movement(drive - step)) / 2e-3
+                for step in 1e-3 * np.eye(self.inputs)
+            ]
+            step = np.linalg.lstsq(np.transpose(slopes), movement(drive), rcond=1e-6)[0]
+            drive = np.clip(drive - np.clip(step, -1, 1), -6, 6)
+        return rings(drive, ahead)
 
     def forecast(self, u: Matrix, y: Matrix, start: int, horizon: int = 1) -> Matrix:
         """Each output from the measurements up to `horizon` steps before it. The first `start` are copied.
 
         A missing measurement is replaced by its own forecast, so a `y` that ends at `start` gives a free run.
         """
-        out, horizon = np.empty((len(u), self.outputs)), min(horizon, len(u))
-        _forecast(
-            self.packed, u, y, start, horizon, self.rings(horizon), np.empty(self.outputs + self.work), out
-        )
+        horizon = min(horizon, len(u))
+        return self.run(u, y, start, horizon, self.at_rest(y[:start], horizon))
+
+    def run(self, u: Matrix, y: Matrix, start: int, horizon: int, rings: Vector) -> Matrix:
+        out, space = np.empty((len(u), self.outputs)), np.empty(self.outputs + self.work)
+        _forecast(self.packed, u, y, start, horizon, rings, space, out)
         return out
 
 
@@ -90,7 +137,8 @@ def respond(p: Vector, k: int, u: Vector, rings: Vector, y: Vector, work: Vector
     """Write the outputs of step k. Each member's own, scaled, are left at the start of `work`."""
     inputs, outputs, members = int(p[N_INPUTS]), int(p[N_OUTPUTS]), int(p[N_MEMBERS])
     channels, size = inputs + outputs, len(rings) // members
-    offset, scale, at = p[HEADER:], p[HEADER + channels :], HEADER + 2 * channels
+    offset, scale, limits = p[HEADER:], p[HEADER + channels :], p[HEADER + 2 * channels :]
+    at = HEADER + 2 * (channels + outputs)
     ranked, now = work[members * outputs :], work[members * (outputs + 1) :]
     for i in range(inputs):
         now[i] = (u[i] - offset[i]) / scale[i]
@@ -112,10 +160,14 @@ def respond(p: Vector, k: int, u: Vector, rings: Vector, y: Vector, work: Vector
                 ranked[place] = ranked[place - 1]
                 place -= 1
             ranked[place] = value
-        trimmed, total = (members + 1) // 4, 0.0
+        trimmed, total = members // 3, 0.0
         for place in range(trimmed, members - trimmed):
             total += ranked[place]
-        y[i] = offset[inputs + i] + scale[inputs + i] * total / (members - 2 * trimmed)
+        total /= members - 2 * trimmed
+        total = (
+            limits[i] if total < limits[i] else limits[outputs + i] if total > limits[outputs + i] else total
+        )
+        y[i] = offset[inputs + i] + scale[inputs + i] * total
 
 
 def remember(p: Vector, k: int, u: Vector, measured: Vector, work: Vector, rings: Vector) -> None:
@@ -125,14 +177,13 @@ def remember(p: Vector, k: int, u: Vector, measured: Vector, work: Vector, rings
     rows = len(rings) // members // channels
     offset, scale = p[HEADER:], p[HEADER + channels :]
     for member in range(members):
-        for step in range(k, k + 1 if k else rows):  # before the first sample, the plant was at rest there
-            row = rings[(member * rows + (step & (rows - 1))) * channels :]
-            for i in range(inputs):
-                row[i] = (u[i] - offset[i]) / scale[i]
-            for i in range(outputs):
-                known = len(measured) > 0 and measured[i] == measured[i]
-                own = work[member * outputs + i]
-                row[inputs + i] = (measured[i] - offset[inputs + i]) / scale[inputs + i] if known else own
+        row = rings[(member * rows + (k & (rows - 1))) * channels :]
+        for i in range(inputs):
+            row[i] = (u[i] - offset[i]) / scale[i]
+        for i in range(outputs):
+            known = len(measured) > 0 and measured[i] == measured[i]
+            own = work[member * outputs + i]
+            row[inputs + i] = (measured[i] - offset[inputs + i]) / scale[inputs + i] if known else own
 
 
 @Compiled

@@ -1,0 +1,58 @@
+"""Models that have been fitted on each fold, and scored on what that fold held out."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from blocks.models.evidence import ITERATIONS
+from blocks.models.narx.budget import Spend
+from blocks.models.narx.dynamics import Member
+from blocks.models.narx.folds import Folds
+from blocks.models.narx.network import Network, Recipe
+from blocks.models.regressors import Lag
+from blocks.models.tuned import TunedLSSVM
+
+ARX_ROWS = 200_000
+
+
+class Candidate(NamedTuple):
+    label: str
+    members: list[Member]  # one for each fold
+    error: float  # in free run
+    step_error: float
+    finish: Callable[[int], Member]  # from the fit of that fold to a fit on all rows
+
+    @classmethod
+    def scored(
+        cls, label: str, members: list[Member], folds: Folds, finish: Callable[[int], Member]
+    ) -> "Candidate":
+        alone = [[member] for member in members]
+        return cls(label, members, folds.score(alone), folds.score(alone, 1), finish)
+
+
+def arx(lags: tuple[Lag, ...], folds: Folds) -> Candidate:
+    *members, whole = (
+        Network.linear_fit(Recipe(lags), each.sample(ARX_ROWS)).member()
+        for each in (*folds.fitting, folds.record)
+    )
+    return Candidate.scored("linear ARX", members, folds, lambda fold: whole)
+
+
+def lssvm(settings: TunedLSSVM, lags: tuple[Lag, ...], folds: Folds, spend: Spend) -> Candidate:
+    """An LS-SVM for each output. Its few settings are tuned once, on the whole record."""
+    X, Y = folds.record.regression(list(lags))
+    tuned = []
+    for y in Y.T:
+        spend(ITERATIONS * (5e-4 + 2e-8 * min(len(X), settings.tuning_rows) ** 2))
+        tuned.append(TunedLSSVM(**settings.get_params(deep=False)).fit(X, y))
+    members = []
+    for fitting in folds.fitting:
+        X, Y = fitting.regression(list(lags))
+        spend(Y.size * 2e-5)
+        members.append(Member(list(lags), [each.refitted(X, y) for each, y in zip(tuned, Y.T, strict=True)]))
+    whole = Member(list(lags), [each.expansion_ for each in tuned])
+    centres = whole.parts[0].centres
+    return Candidate.scored(
+        f"LS-SVM with {np.shape(centres)[0]} support vectors", members, folds, lambda fold: whole
+    )

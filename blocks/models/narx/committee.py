@@ -1,0 +1,84 @@
+"""The final choice: which candidates speak for the model, in free run and a few steps ahead.
+
+Held-out rows are few, so the leading candidate leads partly by luck. A broad committee of unlike models
+does not depend on that luck, and on new records it is far steadier than its leader.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from blocks.models.narx.candidates import Candidate
+from blocks.models.narx.dynamics import Member
+from blocks.models.narx.folds import FLOOR, Folds
+from blocks.models.narx.record import WHOLE, Record
+
+SIZES, STEP_SIZES = (20, 16, 12, 8, 6, 4, 3, 2, 1), (4, 3, 2, 1)
+BREADTH, STEP_BREADTH = 1.2, 1.02  # the ratio of held-out errors that a larger committee may cost
+WORTH = 1.02  # the ratio that is worth leaving the simplest model for
+LOUDER, RUNAWAY = 1.3, 10
+
+
+class Committee:
+    def __init__(self, candidates: list[Candidate]) -> None:
+        self.candidates = candidates
+        self.by_fold = list(zip(*(candidate.members for candidate in candidates), strict=True))
+
+    @cached_property
+    def members(self) -> list[Member]:
+        """Each candidate's fit on all rows. In a small committee, its other folds' fits vote too."""
+        if len(self.candidates) == 1:
+            return [self.candidates[0].finish(0)]
+        folds, members = len(self.by_fold), []
+        for i, candidate in enumerate(self.candidates):
+            others = range(1, min(SIZES[0] // 2 // len(self.candidates), folds))
+            members += [candidate.finish(i % folds), *(candidate.members[(i + j) % folds] for j in others)]
+        return members
+
+
+def simulator(candidates: Sequence[Candidate], folds: Folds, drifting: bool) -> Committee:
+    """The first candidate is the simplest. `drifting` says that errors will outgrow those of the held-out runs."""
+    ranked = sorted(candidates, key=lambda each: each.error)[: 3 * SIZES[0] // 2]
+    calm = _calm(ranked, folds)
+    # Where the leaders all run away, the plant itself may well do so.
+    ranked = calm if calm and calm[0].error < 2 * ranked[0].error else ranked
+    return _seated(candidates[0], ranked, SIZES, 4 * BREADTH if drifting else BREADTH, folds, WHOLE)
+
+
+def predictor(candidates: Sequence[Candidate], folds: Folds) -> Committee:
+    ranked = sorted(candidates, key=lambda each: each.step_error)
+    return _seated(candidates[0], ranked, STEP_SIZES, STEP_BREADTH, folds, 1)
+
+
+def _calm(candidates: Sequence[Candidate], folds: Folds) -> list[Candidate]:
+    """Those that stay bounded under somewhat larger inputs, from one start and from many."""
+    record = folds.record.sample(5000)
+    louder = Record(np.hstack([LOUDER * record.values[:, : record.inputs], record.y]), record.inputs)
+    trials = [louder.runs(folds.memory, horizon) for horizon in (WHOLE, 100)]
+    limit = RUNAWAY * np.nanmax(abs(louder.y))
+
+    def bounded(member: Member) -> bool:
+        return all((abs(louder.forecast([member], runs.given)[runs.rows]) <= limit).all() for runs in trials)
+
+    return [candidate for candidate in candidates if all(map(bounded, candidate.members))]
+
+
+def _seated(
+    simplest: Candidate,
+    ranked: list[Candidate],
+    sizes: Sequence[int],
+    breadth: float,
+    folds: Folds,
+    horizon: int,
+) -> Committee:
+    """The largest committee of leading candidates that is about as good as the best one."""
+    committees = [
+        Committee(ranked[:size]) for size in sorted({min(size, len(ranked)) for size in sizes}, reverse=True)
+    ]
+    scores = [folds.score(each.by_fold, horizon) for each in committees]
+    if folds.score(Committee([simplest]).by_fold, horizon) <= WORTH * min(scores) + FLOOR:
+        return Committee([simplest])
+    return next(
+        each for each, score in zip(committees, scores, strict=True) if score <= breadth * min(scores)
+    )

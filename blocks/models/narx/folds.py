@@ -1,0 +1,68 @@
+"""Stretches of a record that are kept from a fit, and the errors of models on them."""
+
+from collections.abc import Sequence
+from itertools import chain, pairwise
+
+import numpy as np
+
+from blocks.models.narx.dynamics import Member
+from blocks.models.narx.record import WHOLE, Memory, Record
+from blocks.native import Matrix
+
+SHORT, BLOCKS, MOST_HELD = 2500, 4, 40_000
+WORST = 1e3  # errors are capped here, in spreads of the output, so that a run that diverges can be ranked
+FLOOR = 1e-9
+MOST_STEPS = 5000  # of k-step forecasts in a block, whose cost grows with k
+
+
+class Folds:
+    """A short record is cut in four, and each quarter is held out in turn. A long one gives up a fifth, once.
+
+    Each fold has a record to fit on, and its held-out blocks. All models start their runs at the same rows.
+    A `slow` plant, which remembers for much of its record, needs long stretches both to fit and to judge.
+    """
+
+    def __init__(self, record: Record, memory: Memory, slow: bool) -> None:
+        rows = record.complete_rows(memory)
+        if len(rows) <= SHORT:
+            edges = np.linspace(0, len(rows), BLOCKS + 1).astype(int)
+            spans = [[(rows[a], rows[b - 1] + 1)] for a, b in pairwise(edges)]
+            self.fitting = [record.hiding(each) for each in spans]
+        else:
+            blocks = 1 if slow else BLOCKS
+            length = min(len(rows) // 5, MOST_HELD) // blocks
+            firsts = ((np.arange(blocks) + 0.8) / blocks * len(rows)).astype(int)
+            spans = [[(rows[a], rows[min(a + length, len(rows)) - 1] + 1) for a in firsts]]
+            ends = [0, *chain(*spans[0]), len(record)]
+            self.fitting = [record.cut(zip(ends[::2], ends[1::2], strict=True))]
+        self.record, self.memory, self.pieces = record, memory, 1 if slow else 8
+        self.held = [
+            (fold, record.cut([span], memory.any)) for fold, each in enumerate(spans) for span in each
+        ]
+        self._runs = [block.runs(memory, WHOLE) for _, block in self.held]
+
+    def errors(self, committees: Sequence[Sequence[Member]], horizon: int) -> list[Matrix]:
+        """For each block, the errors of its fold's committee."""
+        found = []
+        for (fold, block), runs in zip(self.held, self._runs, strict=True):
+            rows = runs.rows[block.measured[runs.rows]]
+            if horizon == WHOLE:
+                estimate = block.forecast(committees[fold], runs.given)
+            else:
+                rows = rows[: max(MOST_STEPS // horizon, 1000)]
+                first = block.cut([(0, rows[-1] + 1)])
+                estimate = first.forecast(committees[fold], first.y, horizon)
+            estimate = np.nan_to_num(estimate[rows], nan=WORST).clip(-WORST, WORST)
+            found.append(
+                np.where(abs(estimate) < WORST, estimate.clip(*block.limits), estimate) - block.y[rows]
+            )
+        return found
+
+    def score(self, committees: Sequence[Sequence[Member]], horizon: int = WHOLE) -> float:
+        """The RMSE, averaged by its square root: one block that no model can follow must not decide alone."""
+        sizes = [np.sqrt(np.mean(error**2, axis=0)) + FLOOR for error in self.errors(committees, horizon)]
+        return float(np.mean(np.sqrt(sizes)) ** 2)
+
+    @property
+    def run_length(self) -> int:
+        return int(max(runs.age.max() for runs in self._runs)) + 1

@@ -1,0 +1,113 @@
+"""From a record to a model: clean, propose structures, fit candidates, choose, and measure the choice."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from blocks.models.narx import committee
+from blocks.models.narx.budget import Budget
+from blocks.models.narx.candidates import ARX_ROWS, Candidate, arx, lssvm
+from blocks.models.narx.committee import Committee
+from blocks.models.narx.folds import FLOOR, Folds
+from blocks.models.narx.network import Network, Recipe
+from blocks.models.narx.options import Options
+from blocks.models.narx.outliers import without_spikes
+from blocks.models.narx.record import Memory, Record
+from blocks.models.narx.search import Search
+from blocks.models.narx.signals import limits_of, scaling_of
+from blocks.models.narx.structure import Structures, leaks, structures
+from blocks.native import Vector
+from blocks.support.errors import DataError
+
+FEWEST_ROWS, FEWEST_NONLINEAR_ROWS = 8, 30
+LSSVM_STRUCTURES = 3
+NEARLY_INTEGRATING = 0.03
+SLOW = 50  # time constants in a record
+
+
+class Outcome(NamedTuple):
+    record: Record  # scaled, and without its outliers
+    offset: Vector
+    scale: Vector
+    outliers: int
+    structures: Structures
+    folds: Folds
+    drifts: Vector  # 1 for each output that forgets more slowly than the held-out runs last
+    linear: Committee
+    simulator: Committee
+    predictor: Committee
+
+
+def identify(raw: Record, options: Options, threads: int, show: Callable[[float], None]) -> Outcome:
+    _require_rows(raw, Memory(1, 1), FEWEST_ROWS)
+    record, offset, scale = _scaled(raw)
+    found = structures(record, options)
+    spikes = np.zeros_like(raw.values, dtype=bool)
+    if not options.keep_outliers:
+        spikes = np.isnan(without_spikes(record, list(found.linear)).values) & ~np.isnan(raw.values)
+    if spikes.any():
+        record, offset, scale = _scaled(Record(np.where(spikes, np.nan, raw.values), raw.inputs))
+        found = structures(record, options)
+
+    memory = Memory(*np.max([record.memory(lags) for lags in (found.linear, *found.menu)], axis=0).tolist())
+    _require_rows(record, memory, max(FEWEST_ROWS, 2 * len(found.linear)))
+    leak = leaks(Network.linear_fit(Recipe(found.linear), record.sample(ARX_ROWS)).member(), record)
+    folds_of = partial(Folds, memory=memory, slow=bool(leak.min() * len(record) < SLOW))
+    folds = folds_of(record)
+    linear = arx(found.linear, folds)
+    candidates = [linear] if options.allows("arx") else []
+    settled = linear.step_error < 10 * FLOOR or len(record.complete_rows(memory)) < FEWEST_NONLINEAR_ROWS
+    if options.method != "arx" and not (options.method == "auto" and settled):
+        seconds = options.effort * min(20 * (record.y.size / 1000) ** 0.6, 450)
+        candidates += _nonlinear(
+            record, found, folds_of, leak, linear, options, Budget(seconds, threads, show)
+        )
+    drifts = 1.0 * (leak * folds.run_length < 1)
+    chosen = (
+        committee.simulator(candidates, folds, bool(drifts.any())),
+        committee.predictor(candidates, folds),
+    )
+    return Outcome(
+        record, offset, scale, int(spikes.sum()), found, folds, drifts, Committee([linear]), *chosen
+    )
+
+
+def _nonlinear(
+    record: Record,
+    found: Structures,
+    folds_of: Callable[[Record], Folds],
+    leak: Vector,
+    linear: Candidate,
+    options: Options,
+    budget: Budget,
+) -> list[Candidate]:
+    # These fits amplify the last bits of the data. On a grid far finer than the errors, units and offsets
+    # leave no trace in those bits.
+    grid = np.full(record.channels, 2.0**-16)
+    grid[record.inputs :] = min(2.0**-16, 2 ** np.floor(np.log2(linear.step_error / 64)))
+    limits = tuple(np.round(each / grid[-1]) * grid[-1] for each in record.limits)
+    record = Record(np.round(record.values / grid) * grid + 0.0, record.inputs, (limits[0], limits[1]))
+    folds, candidates = folds_of(record), []
+    if options.allows("lssvm"):
+        menu = found.menu[: LSSVM_STRUCTURES * (2 if options.method == "lssvm" else 1)]
+        candidates += budget.run([partial(lssvm, options.lssvm, lags, folds) for lags in menu])
+    if options.allows("refined"):
+        integrating = tuple((record.inputs + np.flatnonzero(leak < NEARLY_INTEGRATING)).tolist())
+        candidates += Search(folds, found.menu, integrating, budget, options.seed).run()
+    return candidates
+
+
+def _scaled(raw: Record) -> tuple[Record, Vector, Vector]:
+    offset, scale = scaling_of(raw.values)
+    values = (raw.values - offset) / scale
+    return Record(values, raw.inputs, limits_of(values[:, raw.inputs :])), offset, scale
+
+
+def _require_rows(record: Record, memory: Memory, least: int) -> None:
+    if (rows := len(record.complete_rows(memory))) < least:
+        raise DataError(
+            f"too little data: {rows} samples have their inputs, their outputs and the {memory.any} before them "
+            f"all measured, and at least {least} are needed"
+        )

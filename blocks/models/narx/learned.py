@@ -1,0 +1,128 @@
+"""Everything that a fitted NarxModel is, and its form in a file."""
+
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from blocks.models.expansion import Expansion
+from blocks.models.narx.dynamics import Dynamics, Member
+from blocks.models.narx.identify import Outcome
+from blocks.models.narx.record import WHOLE
+from blocks.models.narx.report import HeldOut, Regressor, Report, report
+from blocks.models.narx.trust import LEVELS, Region, Spread
+from blocks.models.regressors import Lag
+from blocks.support import checks
+from blocks.support.errors import DataError
+
+HORIZONS = (1, 2, 4, 8, 16, 32)
+
+
+class Learned(NamedTuple):
+    simulator: Dynamics
+    predictor: Dynamics
+    crossover: int  # the longest horizon at which the predictor did better than the simulator
+    spread: Spread
+    region: Region
+    names: list[str]  # the inputs, then the outputs
+    dt: float | None
+    report: Report
+
+    @classmethod
+    def of(
+        cls, outcome: Outcome, names: list[str], dt: float | None, samples: int, experiments: int
+    ) -> "Learned":
+        record, folds, simulator, predictor = (
+            outcome.record,
+            outcome.folds,
+            outcome.simulator,
+            outcome.predictor,
+        )
+        horizons, crossover = [h for h in HORIZONS if h == 1 or 2 * h < folds.run_length], 1
+        for horizon in horizons[1:]:
+            if folds.score(predictor.by_fold, horizon) >= folds.score(simulator.by_fold, horizon):
+                break
+            crossover = horizon
+        errors = [
+            folds.errors((predictor if h <= crossover else simulator).by_fold, h) for h in (*horizons, WHOLE)
+        ]
+        spread = Spread.of(
+            [*horizons, max(folds.run_length, 2)], [np.vstack(each) for each in errors], outcome.drifts
+        )
+        dynamics = [
+            Dynamics(record.inputs, outcome.offset, outcome.scale, each.members, record.limits)
+            for each in (simulator, predictor)
+        ]
+        findings = report(outcome, names, samples, experiments)
+        return cls(dynamics[0], dynamics[1], crossover, spread, Region.of(record), names, dt, findings)
+
+    def content(self) -> dict[str, Any]:
+        """Dicts and lists of numbers, text, arrays and kernels."""
+        simulator, rows = self.simulator, {"regressors": self.report.regressors, "scores": self.report.scores}
+        return {
+            "inputs": self.names[: simulator.inputs],
+            "outputs": self.names[simulator.inputs :],
+            "dt": self.dt,
+            "offset": simulator.offset,
+            "scale": simulator.scale,
+            "limits": np.array(simulator.limits),
+            "simulator": _members(simulator.members),
+            "predictor": _members(self.predictor.members),
+            "crossover": self.crossover,
+            "spread": self.spread._asdict(),
+            "region": self.region._asdict(),
+            "report": self.report._asdict()
+            | {name: [row._asdict() for row in each] for name, each in rows.items()},
+        }
+
+    @classmethod
+    def from_content(cls, content: dict[str, Any]) -> "Learned":
+        low, high = content["limits"].reshape(2, len(content["outputs"]))
+
+        def dynamics(name: str) -> Dynamics:
+            members = [
+                Member(
+                    [Lag(*map(int, lag)) for lag in each["lags"]],
+                    [Expansion(**part) for part in each["parts"]],
+                )
+                for each in content[name]
+            ]
+            return Dynamics(len(content["inputs"]), content["offset"], content["scale"], members, (low, high))
+
+        names = [str(name) for name in (*content["inputs"], *content["outputs"])]
+        spread, region, findings = (
+            Spread(**content["spread"]),
+            Region(**content["region"]),
+            Report(**content["report"]),
+        )
+        channels, outputs = len(names), len(content["outputs"])
+        shapes = [content["offset"].shape, *(each.shape for each in (*spread[1:], *region))]
+        expected = [
+            (channels,),
+            (len(spread.horizons), len(LEVELS), outputs),
+            (outputs,),
+            (channels,),
+            (channels,),
+        ]
+        if shapes != [*expected, (channels + outputs,), (channels + outputs,) * 2]:
+            raise DataError("its arrays do not fit its signals")
+        findings = findings._replace(
+            regressors=[Regressor(**row) for row in content["report"]["regressors"]],
+            scores=[HeldOut(**row) for row in content["report"]["scores"]],
+        )
+        dt = None if content["dt"] is None else checks.positive("dt", content["dt"])
+        crossover = checks.whole("crossover", content["crossover"])
+        return cls(
+            dynamics("simulator"), dynamics("predictor"), crossover, spread, region, names, dt, findings
+        )
+
+
+def _members(members: Sequence[Member]) -> list[dict[str, Any]]:
+    return [
+        {
+            "lags": lags,
+            "parts": [{each.name: getattr(part, each.name) for each in fields(part)} for part in parts],
+        }
+        for lags, parts in members
+    ]

@@ -1,0 +1,188 @@
+"""A small kernel expansion in which every number is free to move, and its derivatives.
+
+    f(x) = base x + spread * weights [L [x; 1]; units(A B [x; 1])]
+
+L and B are fixed changes of coordinates. They make the parameters about 1 in size, so that one prior and
+one damping term suit them all.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from blocks.kernels import Gaussian, Polynomial, Sigmoid
+from blocks.models.expansion import Expansion
+from blocks.models.narx.dynamics import Member
+from blocks.models.narx.record import Record
+from blocks.models.regressors import Lag
+from blocks.native import Matrix, Vector
+
+FAMILIES = ("sigmoid", "gaussian", "cubic")
+BELL, RIDGES = Gaussian(1.0), {"sigmoid": Sigmoid(), "cubic": Polynomial(3, 0.0)}
+SEES = ("all", "inputs", "outputs")
+RANK = 4  # of A, which Gaussian units share; the other families have a row of A for each unit
+ROUNDING = 1e-9
+
+
+class Recipe(NamedTuple):
+    lags: tuple[Lag, ...]
+    family: str = "sigmoid"
+    units: int = 0
+    prior: float = 0.1  # the pull of the parameters towards the linear model
+    gain: float = 1.0  # how sharp the units are at the start
+    whitening: float = 0.0  # from 0 to 1: how much the units see of the small differences between lags
+    sees: str = "all"  # or only the "inputs" or the "outputs": the rest then enters linearly
+    integrating: tuple[int, ...] = ()  # channels for which f gives y(k) - y(k-1), and never sees the level
+
+
+class Slopes(NamedTuple):
+    """The derivatives at each row: by an output's own weights, by A (`by_z` times `seen`), and the rest."""
+
+    direct: Matrix
+    by_z: np.ndarray
+    seen: Matrix
+    by_centre: np.ndarray
+    by_x: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    recipe: Recipe
+    base: Matrix  # (outputs, regressors)
+    spread: Vector  # (outputs,)
+    L: Matrix  # the last rows of L and B keep the 1
+    B: Matrix
+    linear: Matrix  # the weights of the least-squares linear model
+    weights: Matrix
+    A: Matrix
+    centres: Matrix
+
+    @classmethod
+    def linear_fit(cls, recipe: Recipe, record: Record) -> "Network":
+        """ARX by least squares, with no units yet."""
+        X, Y = record.regression(list(recipe.lags))
+        base, free = np.zeros((Y.shape[1], X.shape[1])), np.eye(X.shape[1])
+        for channel in recipe.integrating:
+            if own := [i for i, lag in enumerate(recipe.lags) if lag.channel == channel]:
+                base[channel - record.inputs, own[0]], free[own[1:], own[0]], free[own[0]] = 1, -1, 0
+        of_inputs = free[:, [lag.channel < record.inputs for lag in recipe.lags]].any(axis=1)
+        seen = {"all": free, "inputs": free[of_inputs], "outputs": free[~of_inputs]}[recipe.sees]
+        L, B = _coordinates(X, free, 1.0), _coordinates(X, seen if len(seen) else free, recipe.whitening)
+        design, target = _through(L, X), Y - X @ base.T
+        weights = np.linalg.lstsq(design, target)[0]
+        spread = np.maximum((target - design @ weights).std(axis=0), ROUNDING)
+        weights = (weights / spread).T
+        return cls(
+            recipe._replace(units=0),
+            base,
+            spread,
+            L,
+            B,
+            weights,
+            weights,
+            np.empty((0, len(B))),
+            np.empty((0, 0)),
+        )
+
+    def grown(self, units: int, record: Record, generator: np.random.Generator) -> "Network":
+        """With this many more units. They start with no weight, so the function stays as it is."""
+        shared, A, centres = self.recipe.family == "gaussian", self.A, self.centres
+        if not (shared and len(A)):
+            fresh = generator.normal(size=(min(RANK, len(self.B) - 1) if shared else units, len(self.B)))
+            fresh[:, :-1] *= self.recipe.gain / max(len(self.B) - 1, 1) ** 0.5
+            fresh[:, -1] *= 0.5
+            A = np.vstack([A, fresh])
+        if shared:
+            X = record.regression(list(self.recipe.lags))[0]
+            centres = np.vstack(
+                [centres.reshape(-1, len(A)), _through(A @ self.B, generator.choice(X, units))]
+            )
+        recipe = self.recipe._replace(units=self.recipe.units + units)
+        return replace(
+            self, recipe=recipe, weights=np.pad(self.weights, ((0, 0), (0, units))), A=A, centres=centres
+        )
+
+    @cached_property
+    def theta(self) -> Vector:
+        return np.concatenate([self.weights.ravel(), self.A.ravel(), self.centres.ravel()])
+
+    def moved(self, step: Vector) -> "Network":
+        first, second = self.weights.size, self.weights.size + self.A.size
+        weights, A, centres = step[:first], step[first:second], step[second:]
+        return replace(
+            self,
+            weights=self.weights + weights.reshape(self.weights.shape),
+            A=self.A + A.reshape(self.A.shape),
+            centres=self.centres + centres.reshape(self.centres.shape),
+        )
+
+    def prior(self) -> tuple[Vector, Vector]:
+        """The mean and the precision of each parameter."""
+        mean, precision = np.zeros((2, len(self.theta)))
+        own, strength = (each[: self.weights.size].reshape(self.weights.shape) for each in (mean, precision))
+        precision[:], own[:, : len(self.L)] = self.recipe.prior, self.linear
+        strength[:, len(self.L) :] *= 0.1
+        return mean, precision
+
+    def member(self) -> Member:
+        linear, bias, alpha = self._parts
+        if not self.recipe.units:
+            expansion = Expansion(linear, bias)
+        elif self.recipe.family == "gaussian":
+            expansion = Expansion(linear, bias, BELL, self.centres, alpha, self.A @ self.B)
+        else:
+            kernel = RIDGES[self.recipe.family]
+            expansion = Expansion(linear, bias, kernel, np.eye(len(self.A)), alpha, self.A @ self.B)
+        return Member(list(self.recipe.lags), [expansion])
+
+    def slopes(self, X: Matrix) -> Slopes:
+        linear, _, alpha = self._parts
+        seen = _through(self.B, X)
+        z = seen @ self.A.T
+        by_centre = np.empty((len(X), len(alpha), 0))
+        if self.recipe.family == "gaussian" and self.recipe.units:
+            away = z[:, None] - self.centres
+            units = np.exp(-0.5 * np.einsum("nur,nur->nu", away, away))
+            pulled = units[:, None] * alpha
+            by_centre = (pulled[..., None] * away[:, None]).reshape(len(X), len(alpha), -1)
+            by_z = pulled @ -away
+        elif self.recipe.family == "sigmoid":
+            units = np.tanh(z)
+            by_z = (1 - units * units)[:, None] * alpha
+        else:
+            units = z * z * z
+            by_z = (3 * z * z)[:, None] * alpha
+        by_x = by_z.reshape(len(X) * len(alpha), len(self.A)) @ (self.A @ self.B[:, :-1])
+        return Slopes(
+            np.hstack([_through(self.L, X), units]),
+            by_z,
+            seen,
+            by_centre,
+            by_x.reshape(-1, *linear.shape) + linear,
+        )
+
+    @cached_property
+    def _parts(self) -> tuple[Matrix, Vector, Matrix]:
+        """The linear coefficients, the bias and the units' weights."""
+        weights = self.weights * self.spread[:, None]
+        affine = weights[:, : len(self.L)] @ self.L
+        return self.base + affine[:, :-1], affine[:, -1], weights[:, len(self.L) :]
+
+
+def _through(matrix: Matrix, X: Matrix) -> Matrix:
+    return X @ matrix[:, :-1].T + matrix[:, -1]
+
+
+def _coordinates(X: Matrix, directions: Matrix, whitening: float) -> Matrix:
+    """The map of [x; 1] to principal components along these directions, of unit size on average, and a 1."""
+    mean = X.mean(axis=0)
+    along = (X - mean) @ directions.T
+    varying = (spreads := along.std(axis=0)) > ROUNDING
+    triangle = np.linalg.qr(along[:, varying] / spreads[varying] / len(X) ** 0.5, mode="r")
+    _, sizes, axes = np.linalg.svd(triangle, full_matrices=False)
+    sizes, axes = sizes[sizes > ROUNDING], axes[sizes > ROUNDING] / spreads[varying] @ directions[varying]
+    wanted = sizes ** (1 - whitening)
+    matrix = axes * (wanted / sizes * np.sqrt(len(sizes) / (wanted @ wanted or 1)))[:, None]
+    return np.block([[matrix, -matrix @ mean[:, None]], [np.zeros(len(mean)), 1]])

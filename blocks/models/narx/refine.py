@@ -1,0 +1,105 @@
+"""Fitting a network to its own free run, by Levenberg-Marquardt.
+
+A fit of one-step errors is biased by noise on the outputs, and its small errors can add up in a free run.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from blocks.models.narx.network import Network
+from blocks.models.narx.record import Record
+from blocks.models.narx.sensitivity import jacobian
+from blocks.native import Matrix, Vector
+
+TOLERANCE, PATIENCE = 1e-3, 4  # stop after this many steps that each gain less than that share
+ATTEMPTS, BENDS, MOST_REPEATS = 6, 2, 50
+
+
+class Point(NamedTuple):
+    network: Network
+    run: Matrix  # its outputs over the whole record
+    error: Matrix  # at the rows that are scored
+    counted: np.ndarray
+
+
+@np.errstate(all="ignore")  # a step too far may overflow, and is then rejected
+def refine(
+    network: Network, record: Record, horizon: int, iterations: int, spend: Callable[[float], None]
+) -> Network:
+    """Lower the error of runs of `horizon` steps. `spend` is told the nominal seconds of each iteration."""
+    from scipy.linalg import lapack
+
+    runs = record.runs(record.memory(network.recipe.lags), horizon)
+    target = record.y[runs.rows]
+    known = ~np.isnan(target)
+    mean, strength = network.prior()
+    low, high = (target <= record.limits[0]), (target >= record.limits[1])
+
+    def at(network: Network) -> Point:
+        run = record.forecast([network.member()], runs.given)
+        error = target - run.take(runs.rows, axis=0)
+        # A sample at the end of a sensor's range only says "this far or further".
+        counted = known & ~(low & (error > 0) | high & (error < 0))
+        return Point(network, run, np.where(counted, error, 0.0), counted)
+
+    def cost(point: Point) -> float:
+        return float(np.sum((point.error * weight) ** 2) + precision @ (point.network.theta - mean) ** 2)
+
+    def descent(point: Point) -> Vector:
+        return (point.error * weight).ravel() @ J - precision * (point.network.theta - mean)
+
+    here, J = at(network), np.empty((target.size, len(mean)))
+    damping, slow = 1e-2, 0
+    for iteration in range(iterations):
+        spend(nominal_seconds(*J.shape))
+        variance = np.maximum((here.error**2).sum(axis=0) / known.sum(axis=0), 1e-20)
+        if not np.isfinite(variance).all():
+            break
+        if iteration % 5 == 0:  # errors that persist count as fewer, so the prior is not outvoted by repeats
+            repeats = min(_correlation_time(here.error / np.sqrt(variance)), MOST_REPEATS)
+        # A Student prior: a parameter that the data has moved far, as for a sharp corner, is pulled less.
+        precision = strength / (1 + strength * (here.network.theta - mean) ** 2)
+        weight, errors = known / np.sqrt(variance * repeats), known.sum() / repeats
+        jacobian(here.network, record, runs, here.run, weight * here.counted, J)
+        curvature, gradient, before = J.T @ J, descent(here), cost(here)
+        for attempt in range(ATTEMPTS):
+            factor, step, failed = lapack.dposv(curvature + np.diag(precision + damping * errors), gradient)
+            if not failed and np.isfinite(step).all():
+                promised = step @ (gradient + damping * errors * step)
+                after = cost(there := at(here.network.moved(step)))
+                # Where the valley curves, correct the step with the same factor: far cheaper than a new J.
+                for _ in range(BENDS if before - after < 0.75 * promised else 0):
+                    bend = lapack.dpotrs(factor, descent(there) - damping * errors * step)[0]
+                    if not (
+                        bend @ bend < step @ step and cost(bent := at(there.network.moved(bend))) < after
+                    ):
+                        break
+                    step, there, after = step + bend, bent, cost(bent)
+                if after < before:
+                    break
+            damping *= 3 * 2**attempt
+        else:
+            break
+        damping *= max(1 / 4, 1 - (2 * (before - after) / promised - 1) ** 3)
+        here, slow = there, slow + 1 if before - after < TOLERANCE * errors else 0
+        if slow == PATIENCE:
+            break
+    return here.network
+
+
+def nominal_seconds(rows: int, parameters: int) -> float:
+    """What an iteration costs on a usual core. Budgets count these and not the clock, to stay repeatable."""
+    return 4e-4 + rows * (6e-7 + 4e-9 * parameters + 2e-11 * parameters**2) + 2e-11 * parameters**3
+
+
+def _correlation_time(errors: Matrix) -> float:
+    from scipy import fft
+
+    size = fft.next_fast_len(len(errors) * 5 // 4 + 1, real=True)
+    correlation = fft.irfft((abs(fft.rfft(errors, size, axis=0)) ** 2).sum(axis=1), size)[
+        : len(errors) // 4 + 1
+    ]
+    lasting = np.argmax(np.append(correlation, -np.inf) <= 0.05 * correlation[0])
+    return max(1.0, float(2 * correlation[:lasting].sum() / (correlation[0] or 1) - 1))

@@ -1,0 +1,162 @@
+"""What a fit found, in the user's names and units."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from blocks.models.narx.committee import Committee
+from blocks.models.narx.identify import Outcome
+from blocks.models.narx.record import WHOLE
+from blocks.models.narx.structure import poles
+from blocks.native import Matrix
+from blocks.support.text import percent, table
+
+POOR_FIT, NO_FIT = 50.0, 10.0
+
+
+class Regressor(NamedTuple):
+    """Of the committee's leading model."""
+
+    output: str
+    name: str
+    relevance: float  # its share of the output's sensitivity to all the regressors
+    slope: float  # the mean derivative: the linear part
+
+
+class HeldOut(NamedTuple):
+    """On rows that the scored models were not fitted to."""
+
+    output: str
+    horizon: str
+    fit: float
+    rmse: float
+    arx_fit: float
+    arx_rmse: float
+
+
+class Report(NamedTuple):
+    samples: int
+    left_out: int  # regressor rows that lack a sample
+    outliers: int
+    committee: list[str]
+    delays: dict[str, int]
+    regressors: list[Regressor]
+    scores: list[HeldOut]
+    warnings: list[str]
+
+    def __str__(self) -> str:
+        others = len(self.committee) - 1
+        lines = [
+            f"Model: {self.committee[0]}" + f", in a committee with {others} more" * bool(others),
+            f"Data: {self.samples:,} samples; {self.left_out:,} regressor rows left out; {self.outliers:,} outliers",
+            "Delay: "
+            + (", ".join(f"{steps} from {name}" for name, steps in self.delays.items()) or "none found"),
+        ]
+        regressors = [
+            (r.output, r.name, f"{100 * r.relevance:.1f}", f"{r.slope:.6g}") for r in self.regressors
+        ]
+        scores = [
+            (s.output, s.horizon, percent(s.fit), f"{s.rmse:.4g}", percent(s.arx_fit), f"{s.arx_rmse:.4g}")
+            for s in self.scores
+        ]
+        tables = [
+            table(("output", "regressor", "relevance %", "linear part"), regressors, 2),
+            table(("output", "held out", "FIT %", "RMSE", "ARX FIT %", "ARX RMSE"), scores, 2),
+        ]
+        return "\n\n".join(["\n".join(lines), *tables, *(f"Warning: {each}" for each in self.warnings)])
+
+
+def report(outcome: Outcome, names: Sequence[str], samples: int, experiments: int) -> Report:
+    record, leader = outcome.record, outcome.simulator.members[0]
+    memory = record.memory(leader.lags)
+    scores = list(_scores(outcome, names))
+    return Report(
+        samples,
+        max(samples - experiments * memory.any - len(record.complete_rows(memory)), 0),
+        outcome.outliers,
+        [candidate.label for candidate in outcome.simulator.candidates],
+        {names[channel]: steps for channel, steps in outcome.structures.delays.items()},
+        list(_regressors(outcome, names)),
+        scores,
+        list(_warnings(outcome, names, scores)),
+    )
+
+
+def _regressors(outcome: Outcome, names: Sequence[str]) -> Iterator[Regressor]:
+    record, (lags, parts), scale = outcome.record, outcome.simulator.members[0], outcome.scale
+    X = record.regression(lags, most=500)[0]
+
+    def f(points: Matrix) -> Matrix:
+        return np.hstack([part(points) for part in parts])
+
+    slopes = np.array([(f(X + 1e-4 * step) - f(X - 1e-4 * step)) / 2e-4 for step in np.eye(len(lags))])
+    for output, own in enumerate(slopes.transpose(2, 0, 1), record.inputs):
+        sizes = np.sqrt(np.mean(own**2, axis=1))
+        for (channel, steps), size, slope in zip(lags, sizes, own.mean(axis=1), strict=True):
+            if size > 1e-8:
+                name = f"{names[channel]}(k-{steps})" if steps else f"{names[channel]}(k)"
+                yield Regressor(
+                    names[output],
+                    name,
+                    float(size / sizes.sum()),
+                    float(slope * scale[output] / scale[channel]),
+                )
+
+
+def _scores(outcome: Outcome, names: Sequence[str]) -> Iterator[HeldOut]:
+    record, folds = outcome.record, outcome.folds
+    spread = np.nanstd(np.vstack([block.y for _, block in folds.held]), axis=0)
+
+    def figures(committee: Committee, horizon: int) -> list[tuple[float, float]]:
+        rmse = np.sqrt(np.mean(np.vstack(folds.errors(committee.by_fold, horizon)) ** 2, axis=0))
+        fit = 100 * (1 - rmse / np.where(spread > 0, spread, np.nan))
+        return list(zip(fit.tolist(), (rmse * outcome.scale[record.inputs :]).tolist(), strict=True))
+
+    for label, horizon, committee in (
+        ("free run", WHOLE, outcome.simulator),
+        ("one-step", 1, outcome.predictor),
+    ):
+        rows = zip(
+            names[record.inputs :], figures(committee, horizon), figures(outcome.linear, horizon), strict=True
+        )
+        yield from (HeldOut(name, label, *ours, *linear) for name, ours, linear in rows)
+
+
+def _warnings(outcome: Outcome, names: Sequence[str], scores: list[HeldOut]) -> Iterator[str]:
+    record = outcome.record
+    free = [score for score in scores if score.horizon == "free run"]
+    explained = any(score.fit > NO_FIT for score in free)
+    for channel, name in enumerate(names):
+        if not record.varying[channel]:
+            role = (
+                "it is uninformative, and the model ignores it"
+                if channel < record.inputs
+                else "FIT is undefined"
+            )
+            yield f"{name} is constant: {role}."
+        elif (
+            channel < record.inputs
+            and channel not in outcome.structures.delays
+            and record.varying[record.inputs :].any()
+        ):
+            if not explained or record.inputs > 1:
+                yield f"{name} is uninformative: it has no visible effect on the outputs."
+    if (radius := abs(poles(outcome.linear.members[0], record.inputs)).max()) > 1 + max(
+        1e-3, 5 / len(record)
+    ):
+        yield (
+            f"the linear fit is unstable, with a pole of size {radius:.3f}. If the plant is too, and was logged "
+            "under feedback, no free run can follow it: use predict, or put the model in its loop."
+        )
+    for score in free:
+        if score.fit < POOR_FIT:
+            cause = (
+                "the inputs explain nothing of it"
+                if score.fit < NO_FIT
+                else "the inputs explain only part of it"
+            )
+            yield (
+                f"no model simulates {score.output} well (free-run FIT {percent(score.fit)} % on held-out rows): "
+                f"{cause}, or the plant is unstable. Do not rely on a free run."
+            )

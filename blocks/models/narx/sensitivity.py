@@ -1,0 +1,79 @@
+"""How a free run moves with its parameters, by forward sensitivities."""
+
+import numpy as np
+
+from blocks.models.narx.network import Network
+from blocks.models.narx.record import Record, Runs
+from blocks.models.regressors import regressor_rows
+from blocks.native import Compiled, Indices, Matrix, Vector, vectorised
+
+CHUNK = 2048  # rows at a time, so that their slopes stay in the cache
+
+
+def jacobian(network: Network, record: Record, runs: Runs, run: Matrix, weight: Matrix, out: Matrix) -> None:
+    """The weighted derivative of each output of each row of `runs`. `run` holds the model's own outputs."""
+    outputs, lags = run.shape[1], list(network.recipe.lags)
+    history = np.hstack([record.u, np.where(np.isnan(runs.given), run, runs.given)])
+    feedback = [
+        (i, channel - record.inputs, steps)
+        for i, (channel, steps) in enumerate(lags)
+        if channel >= record.inputs
+    ]
+    table = np.array(feedback, dtype=np.int64).reshape(-1, 3)
+    past = np.empty((record.memory(lags).outputs + 1, outputs, out.shape[1]))
+    for start in range(0, len(runs.rows), CHUNK):
+        chunk = slice(start, start + CHUNK)
+        slopes = network.slopes(regressor_rows(history, lags, runs.rows[chunk]))
+        _propagate(
+            *map(np.ascontiguousarray, slopes),
+            network.spread,
+            table,
+            runs.age[chunk],
+            weight[chunk],
+            past,
+            out[start * outputs :],
+        )
+
+
+@Compiled
+@vectorised()
+def _propagate(
+    direct: Matrix,
+    by_z: np.ndarray,
+    seen: Matrix,
+    by_centre: np.ndarray,
+    by_x: np.ndarray,
+    spread: Vector,
+    feedback: Indices,
+    age: Indices,
+    weight: Matrix,
+    past: np.ndarray,
+    J: Matrix,
+) -> None:
+    """S(k) = df/dtheta + sum of df/dy(k - lag) S(k - lag), over the lags that lie within the run."""
+    kept, outputs, size = past.shape
+    own, width = direct.shape[1], seen.shape[1]
+    for k in range(len(direct)):
+        for o in range(outputs):
+            S = past[age[k] % kept, o]
+            for i in range(outputs * own):
+                S[i] = 0.0
+            _scaled(spread[o], direct[k], S[o * own :])
+            for r in range(by_z.shape[2]):
+                _scaled(by_z[k, o, r], seen[k], S[outputs * own + r * width :])
+            _scaled(1.0, by_centre[k, o], S[size - by_centre.shape[2] :])
+            for f in range(len(feedback)):
+                if feedback[f, 2] <= age[k]:
+                    earlier, slope = (
+                        past[(age[k] - feedback[f, 2]) % kept, feedback[f, 1]],
+                        by_x[k, o, feedback[f, 0]],
+                    )
+                    for i in range(size):
+                        S[i] += slope * earlier[i]
+            _scaled(weight[k, o], S, J[k * outputs + o])
+
+
+@vectorised()
+def _scaled(factor: float, values: Vector, out: Vector) -> None:
+    for i in range(len(values)):
+        out[i] = factor * values[i]
