@@ -57,7 +57,7 @@ def validation(model: NarxModel, record: Measurement, init: int | None, horizon:
     warnings = []
     if init < model.history_:
         warnings.append(
-            f"the model looks back {model.history_} samples; before the {init} given, the plant is taken to be at rest."
+            f"the model looks back {model.history_} samples, so the plant is taken to start at rest."
         )
     if missing := np.isnan(u).any(axis=1).sum():
         warnings.append(f"{missing:,} samples lack an input; the last known value stands in.")

@@ -1,10 +1,10 @@
 """The kernels of the two papers, and the sigmoid."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from blocks.kernels.algebra import Factor, Kernel, Term
 from blocks.kernels.evaluate import BELL, DOT, TANH
@@ -56,7 +56,7 @@ class Sigmoid(Kernel):
 class Gaussian(Kernel):
     """k(x, z) = exp(-sum((x_i - z_i)^2 / (2 sigma_i^2))), with one sigma, or one for each regressor."""
 
-    sigma: float | Sequence[float] = 1.0
+    sigma: ArrayLike = 1.0
 
     def __post_init__(self) -> None:
         vars(self).update(sigma=_widths("sigma", self.sigma))
@@ -72,7 +72,7 @@ class Wavelet(Kernel):
     `a` is one dilation, or one for each regressor.
     """
 
-    a: float | Sequence[float] = 1.0
+    a: ArrayLike = 1.0
     power: int = 1
     frequency: float = 1.75
 

@@ -85,7 +85,7 @@ class Evidence:
 
     @staticmethod
     def factorise(gram: Matrix, ridge: float) -> tuple[Matrix, float, float]:
-        """The matrix that maps y to alpha, the log determinant that goes with it, and the ridge that was used."""
+        """The matrix that maps y to alpha, its log determinant, and the ridge that was used."""
         from scipy.linalg import lapack
 
         diagonal = gram.diagonal().copy()

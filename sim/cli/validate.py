@@ -39,7 +39,10 @@ def validate(
 
     check_outputs([plot], [model_file, data])
     model = load(model_file)
-    columns = {"inputs": reading["inputs"] or model.inputs_, "outputs": reading["outputs"] or model.outputs_}
+    columns: dict[str, Any] = {
+        "inputs": reading["inputs"] or model.inputs_,
+        "outputs": reading["outputs"] or model.outputs_,
+    }
     record = read_record(data, **reading | columns)
     found = validation(model, record, init, horizon)
     if plot:

@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
-
 from blocks.models.evidence import ITERATIONS
+from blocks.models.expansion import CENTRES
 from blocks.models.narx.budget import Spend
 from blocks.models.narx.dynamics import Member
 from blocks.models.narx.folds import Folds
@@ -28,7 +27,9 @@ class Candidate(NamedTuple):
         cls, label: str, members: list[Member], folds: Folds, finish: Callable[[int], Member]
     ) -> "Candidate":
         alone = [[member] for member in members]
-        return cls(label, members, folds.score(alone), folds.score(alone, 1), finish)
+        # Few blocks are held out, so a model that cannot even follow its own rows may pass them by luck.
+        error = max(folds.score(alone), folds.fitted_error(members))
+        return cls(label, members, error, folds.score(alone, 1), finish)
 
 
 def arx(lags: tuple[Lag, ...], folds: Folds) -> Candidate:
@@ -52,7 +53,9 @@ def lssvm(settings: TunedLSSVM, lags: tuple[Lag, ...], folds: Folds, spend: Spen
         spend(Y.size * 2e-5)
         members.append(Member(list(lags), [each.refitted(X, y) for each, y in zip(tuned, Y.T, strict=True)]))
     whole = Member(list(lags), [each.expansion_ for each in tuned])
-    centres = whole.parts[0].centres
     return Candidate.scored(
-        f"LS-SVM with {np.shape(centres)[0]} support vectors", members, folds, lambda fold: whole
+        f"LS-SVM with {whole.parts[0].packed[CENTRES]:.0f} support vectors",
+        members,
+        folds,
+        lambda fold: whole,
     )

@@ -16,6 +16,7 @@ from blocks.models.narx.record import WHOLE, Record
 
 SIZES, STEP_SIZES = (20, 16, 12, 8, 6, 4, 3, 2, 1), (4, 3, 2, 1)
 BREADTH, STEP_BREADTH = 1.2, 1.02  # the ratio of held-out errors that a larger committee may cost
+DOUBT = 3  # more may be given up where even the best model is rough
 WORTH = 1.02  # the ratio that is worth leaving the simplest model for
 LOUDER, RUNAWAY = 1.3, 10
 
@@ -38,12 +39,18 @@ class Committee:
 
 
 def simulator(candidates: Sequence[Candidate], folds: Folds, drifting: bool) -> Committee:
-    """The first candidate is the simplest. `drifting` says that errors will outgrow those of the held-out runs."""
+    """The first candidate is the simplest.
+
+    A `drifting` output adds up the errors that new inputs cause, which held-out rows cannot show. It gets
+    the broadest committee, whatever the scores.
+    """
     ranked = sorted(candidates, key=lambda each: each.error)[: 3 * SIZES[0] // 2]
     calm = _calm(ranked, folds)
     # Where the leaders all run away, the plant itself may well do so.
     ranked = calm if calm and calm[0].error < 2 * ranked[0].error else ranked
-    return _seated(candidates[0], ranked, SIZES, 4 * BREADTH if drifting else BREADTH, folds, WHOLE)
+    return _seated(
+        candidates[0], ranked, SIZES, np.inf if drifting else BREADTH + DOUBT * ranked[0].error, folds, WHOLE
+    )
 
 
 def predictor(candidates: Sequence[Candidate], folds: Folds) -> Committee:

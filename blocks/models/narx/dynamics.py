@@ -38,7 +38,7 @@ class Dynamics:
     limits: tuple[Any, Any] = (
         -np.inf,
         np.inf,
-    )  # scaled. They clip the output, but not the members' own past.
+    )  # scaled: where each output saturates
 
     def __post_init__(self) -> None:
         channels = len(self.offset)
@@ -155,7 +155,8 @@ def respond(p: Vector, k: int, u: Vector, rings: Vector, y: Vector, work: Vector
             at += int(p[at + SIZE])
     for i in range(outputs):
         for member in range(members):  # an insertion sort, with NaN last
-            value, place = work[member * outputs + i], member
+            value, place, low, high = work[member * outputs + i], member, limits[i], limits[outputs + i]
+            work[member * outputs + i] = value = low if value < low else high if value > high else value
             while place > 0 and not ranked[place - 1] <= value and value == value:
                 ranked[place] = ranked[place - 1]
                 place -= 1
@@ -163,11 +164,7 @@ def respond(p: Vector, k: int, u: Vector, rings: Vector, y: Vector, work: Vector
         trimmed, total = members // 3, 0.0
         for place in range(trimmed, members - trimmed):
             total += ranked[place]
-        total /= members - 2 * trimmed
-        total = (
-            limits[i] if total < limits[i] else limits[outputs + i] if total > limits[outputs + i] else total
-        )
-        y[i] = offset[inputs + i] + scale[inputs + i] * total
+        y[i] = offset[inputs + i] + scale[inputs + i] * total / (members - 2 * trimmed)
 
 
 def remember(p: Vector, k: int, u: Vector, measured: Vector, work: Vector, rings: Vector) -> None:

@@ -41,6 +41,9 @@ class Folds:
         ]
         self._runs = [block.runs(memory, WHOLE) for _, block in self.held]
 
+        samples = [each.sample(MOST_HELD, self.pieces) for each in self.fitting]
+        self._own_runs = [(each, each.runs(memory, WHOLE)) for each in samples]
+
     def errors(self, committees: Sequence[Sequence[Member]], horizon: int) -> list[Matrix]:
         """For each block, the errors of its fold's committee."""
         found = []
@@ -52,10 +55,7 @@ class Folds:
                 rows = rows[: max(MOST_STEPS // horizon, 1000)]
                 first = block.cut([(0, rows[-1] + 1)])
                 estimate = first.forecast(committees[fold], first.y, horizon)
-            estimate = np.nan_to_num(estimate[rows], nan=WORST).clip(-WORST, WORST)
-            found.append(
-                np.where(abs(estimate) < WORST, estimate.clip(*block.limits), estimate) - block.y[rows]
-            )
+            found.append(_capped(estimate[rows]) - block.y[rows])
         return found
 
     def score(self, committees: Sequence[Sequence[Member]], horizon: int = WHOLE) -> float:
@@ -63,6 +63,18 @@ class Folds:
         sizes = [np.sqrt(np.mean(error**2, axis=0)) + FLOOR for error in self.errors(committees, horizon)]
         return float(np.mean(np.sqrt(sizes)) ** 2)
 
+    def fitted_error(self, members: Sequence[Member]) -> float:
+        """The RMSE of each fold's member in one run through the rows that it was fitted on."""
+        sizes = []
+        for member, (record, runs) in zip(members, self._own_runs, strict=True):
+            error = _capped(record.forecast([member], runs.given)) - record.y
+            sizes.append(np.sqrt(np.nanmean(error[runs.rows] ** 2, axis=0)))
+        return float(np.mean(np.sqrt(sizes)) ** 2)
+
     @property
     def run_length(self) -> int:
         return int(max(runs.age.max() for runs in self._runs)) + 1
+
+
+def _capped(estimate: Matrix) -> Matrix:
+    return np.nan_to_num(estimate, nan=WORST).clip(-WORST, WORST)

@@ -34,7 +34,7 @@ class Outcome(NamedTuple):
     outliers: int
     structures: Structures
     folds: Folds
-    drifts: Vector  # 1 for each output that forgets more slowly than the held-out runs last
+    drifts: Vector  # 1 for each output that remembers for longer than the held-out runs last
     linear: Committee
     simulator: Committee
     predictor: Committee
@@ -64,7 +64,7 @@ def identify(raw: Record, options: Options, threads: int, show: Callable[[float]
         candidates += _nonlinear(
             record, found, folds_of, leak, linear, options, Budget(seconds, threads, show)
         )
-    drifts = 1.0 * (leak * folds.run_length < 1)
+    drifts = _drifts(leak, folds)
     chosen = (
         committee.simulator(candidates, folds, bool(drifts.any())),
         committee.predictor(candidates, folds),
@@ -95,8 +95,14 @@ def _nonlinear(
         candidates += budget.run([partial(lssvm, options.lssvm, lags, folds) for lags in menu])
     if options.allows("refined"):
         integrating = tuple((record.inputs + np.flatnonzero(leak < NEARLY_INTEGRATING)).tolist())
-        candidates += Search(folds, found.menu, integrating, budget, options.seed).run()
+        candidates += Search(folds, found.menu, integrating, budget, options.seed).run(
+            bool(_drifts(leak, folds).any())
+        )
     return candidates
+
+
+def _drifts(leak: Vector, folds: Folds) -> Vector:
+    return 1.0 * (leak * folds.run_length < 1)
 
 
 def _scaled(raw: Record) -> tuple[Record, Vector, Vector]:
@@ -108,6 +114,6 @@ def _scaled(raw: Record) -> tuple[Record, Vector, Vector]:
 def _require_rows(record: Record, memory: Memory, least: int) -> None:
     if (rows := len(record.complete_rows(memory))) < least:
         raise DataError(
-            f"too little data: {rows} samples have their inputs, their outputs and the {memory.any} before them "
-            f"all measured, and at least {least} are needed"
+            f"too little data: {rows} samples are measured whole, along with the {memory.any} before them, "
+            f"and at least {least} are needed"
         )

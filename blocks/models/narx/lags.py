@@ -54,7 +54,7 @@ class Scan:
         columns = np.hstack(
             [*(X**power for power in range(1, powers + 1)), record.values[rows][:, self.outputs]]
         )
-        self.R = np.linalg.qr(columns - columns.mean(axis=0), mode="r")
+        self.R: np.ndarray = np.linalg.qr(columns - columns.mean(axis=0), mode="r")
         self.columns = {lag: [i + n * len(lags) for n in range(powers)] for i, lag in enumerate(lags)}
         self.rows = len(rows)
         self.scores: dict[Orders, float] = {}

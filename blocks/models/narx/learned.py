@@ -59,7 +59,7 @@ class Learned(NamedTuple):
 
     def content(self) -> dict[str, Any]:
         """Dicts and lists of numbers, text, arrays and kernels."""
-        simulator, rows = self.simulator, {"regressors": self.report.regressors, "scores": self.report.scores}
+        simulator, findings = self.simulator, self.report
         return {
             "inputs": self.names[: simulator.inputs],
             "outputs": self.names[simulator.inputs :],
@@ -72,8 +72,8 @@ class Learned(NamedTuple):
             "crossover": self.crossover,
             "spread": self.spread._asdict(),
             "region": self.region._asdict(),
-            "report": self.report._asdict()
-            | {name: [row._asdict() for row in each] for name, each in rows.items()},
+            "report": findings._asdict()
+            | {name: [row._asdict() for row in getattr(findings, name)] for name in ("regressors", "scores")},
         }
 
     @classmethod

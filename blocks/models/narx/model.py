@@ -108,7 +108,7 @@ class NarxModel(Estimator):
         dt: float | None = None,
         progress: bool = True,
     ) -> Self:
-        """u and y are `(N,)` or `(N, channels)`, or lists of those for several experiments. NaN is missing."""
+        """u and y are `(N,)` or `(N, channels)`, or lists of these, one an experiment. NaN is missing."""
         record, count = record_of(u, y), len(experiments(u, y))
         names = names_of(u, input_names, "u", record.inputs) + names_of(
             y, output_names, "y", record.y.shape[1]
@@ -228,7 +228,8 @@ class NarxModel(Estimator):
         beyond[:, run.dynamics.inputs :] |= ~np.isfinite(outputs)
         if beyond.any():
             names = ", ".join(np.compress(beyond.any(axis=0), self.learned_.names))
-            text = f"the model extrapolates: at the samples {spans(beyond.any(axis=1))}, {names} left the training range"
+            where = spans(np.asarray(beyond.any(axis=1)))
+            text = f"the model extrapolates: {names} left the training range at the samples {where}"
             warnings.warn(text, ExtrapolationWarning, stacklevel=3)
         return _like(outputs, like)
 

@@ -39,7 +39,7 @@ class Record:
 
     values: Matrix
     inputs: int
-    limits: tuple[Any, Any] = (-np.inf, np.inf)  # where each output's sensor saturates
+    limits: tuple[Any, Any] = (-np.inf, np.inf)  # where each output saturates
 
     @classmethod
     def joined(cls, pieces: Iterable[Matrix], inputs: int) -> "Record":
@@ -73,7 +73,7 @@ class Record:
     @property
     def mean_length(self) -> int:
         """Of the stretches without a gap in the inputs."""
-        return int(np.count_nonzero(self._input_age) // max(np.count_nonzero(self._input_age == 1), 1))
+        return int(np.sum(self._input_age > 0)) // max(int(np.sum(self._input_age == 1)), 1)
 
     def cut(self, spans: Iterable[tuple[int, int]], lead: int = 0) -> "Record":
         """These spans as experiments, each with `lead` rows before it for a model to start from."""
@@ -132,7 +132,9 @@ class Record:
         )
 
     def forecast(self, members: Sequence[Member], given: Matrix, horizon: int = 1) -> Matrix:
-        unscaled = Dynamics(self.inputs, np.zeros(self.channels), np.ones(self.channels), list(members))
+        unscaled = Dynamics(
+            self.inputs, np.zeros(self.channels), np.ones(self.channels), list(members), self.limits
+        )
         return unscaled.run(self.u, given, 1, horizon, unscaled.rings(horizon))
 
     @cached_property

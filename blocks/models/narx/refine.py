@@ -21,7 +21,6 @@ class Point(NamedTuple):
     network: Network
     run: Matrix  # its outputs over the whole record
     error: Matrix  # at the rows that are scored
-    counted: np.ndarray
 
 
 @np.errstate(all="ignore")  # a step too far may overflow, and is then rejected
@@ -35,14 +34,10 @@ def refine(
     target = record.y[runs.rows]
     known = ~np.isnan(target)
     mean, strength = network.prior()
-    low, high = (target <= record.limits[0]), (target >= record.limits[1])
 
     def at(network: Network) -> Point:
         run = record.forecast([network.member()], runs.given)
-        error = target - run.take(runs.rows, axis=0)
-        # A sample at the end of a sensor's range only says "this far or further".
-        counted = known & ~(low & (error > 0) | high & (error < 0))
-        return Point(network, run, np.where(counted, error, 0.0), counted)
+        return Point(network, run, np.where(known, target - run.take(runs.rows, axis=0), 0.0))
 
     def cost(point: Point) -> float:
         return float(np.sum((point.error * weight) ** 2) + precision @ (point.network.theta - mean) ** 2)
@@ -62,7 +57,7 @@ def refine(
         # A Student prior: a parameter that the data has moved far, as for a sharp corner, is pulled less.
         precision = strength / (1 + strength * (here.network.theta - mean) ** 2)
         weight, errors = known / np.sqrt(variance * repeats), known.sum() / repeats
-        jacobian(here.network, record, runs, here.run, weight * here.counted, J)
+        jacobian(here.network, record, runs, here.run, weight, J)
         curvature, gradient, before = J.T @ J, descent(here), cost(here)
         for attempt in range(ATTEMPTS):
             factor, step, failed = lapack.dposv(curvature + np.diag(precision + damping * errors), gradient)

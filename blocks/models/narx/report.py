@@ -49,7 +49,7 @@ class Report(NamedTuple):
         others = len(self.committee) - 1
         lines = [
             f"Model: {self.committee[0]}" + f", in a committee with {others} more" * bool(others),
-            f"Data: {self.samples:,} samples; {self.left_out:,} regressor rows left out; {self.outliers:,} outliers",
+            f"Data: {self.samples:,} samples, {self.outliers:,} outliers, {self.left_out:,} rows left out",
             "Delay: "
             + (", ".join(f"{steps} from {name}" for name, steps in self.delays.items()) or "none found"),
         ]
@@ -126,37 +126,25 @@ def _scores(outcome: Outcome, names: Sequence[str]) -> Iterator[HeldOut]:
 def _warnings(outcome: Outcome, names: Sequence[str], scores: list[HeldOut]) -> Iterator[str]:
     record = outcome.record
     free = [score for score in scores if score.horizon == "free run"]
-    explained = any(score.fit > NO_FIT for score in free)
+    # A sole input that acts only through products has no delay of its own, but the score shows that it acts.
+    must_act = record.inputs == 1 and not any(score.fit <= NO_FIT for score in free)
     for channel, name in enumerate(names):
-        if not record.varying[channel]:
-            role = (
-                "it is uninformative, and the model ignores it"
-                if channel < record.inputs
-                else "FIT is undefined"
-            )
-            yield f"{name} is constant: {role}."
-        elif (
-            channel < record.inputs
-            and channel not in outcome.structures.delays
-            and record.varying[record.inputs :].any()
-        ):
-            if not explained or record.inputs > 1:
-                yield f"{name} is uninformative: it has no visible effect on the outputs."
-    if (radius := abs(poles(outcome.linear.members[0], record.inputs)).max()) > 1 + max(
-        1e-3, 5 / len(record)
-    ):
+        if not record.varying[channel] and channel >= record.inputs:
+            yield f"{name} is constant: FIT is undefined."
+        elif not record.varying[channel]:
+            yield f"{name} is uninformative: it is constant, and the model ignores it."
+        elif channel < record.inputs and channel not in outcome.structures.delays and not must_act:
+            yield f"{name} is uninformative: by itself it has no visible effect on the outputs."
+    radius = abs(poles(outcome.linear.members[0], record.inputs)).max()
+    if radius > 1 + max(1e-3, 5 / len(record)):
         yield (
-            f"the linear fit is unstable, with a pole of size {radius:.3f}. If the plant is too, and was logged "
-            "under feedback, no free run can follow it: use predict, or put the model in its loop."
+            f"the linear fit is unstable, with a pole of size {radius:.3f}. If the plant is too, and was "
+            "logged under feedback, no free run can follow it: use predict, or put the model in its loop."
         )
-    for score in free:
-        if score.fit < POOR_FIT:
-            cause = (
-                "the inputs explain nothing of it"
-                if score.fit < NO_FIT
-                else "the inputs explain only part of it"
-            )
+    for name, _, fit, *_ in free:
+        if fit < POOR_FIT:
             yield (
-                f"no model simulates {score.output} well (free-run FIT {percent(score.fit)} % on held-out rows): "
-                f"{cause}, or the plant is unstable. Do not rely on a free run."
+                f"no model simulates {name} well (free-run FIT {percent(fit)} % on held-out rows). Either "
+                f"the inputs explain {'nothing' if fit <= NO_FIT else 'only part'} of it, or the plant is "
+                "unstable. Do not rely on a free run."
             )

@@ -31,7 +31,7 @@ def residual_tests(
     """NaN marks what is left out. A signal that does not vary has no test."""
     tests = []
     for name, residual in zip(output_names, residuals.T, strict=True):
-        count = np.count_nonzero(~np.isnan(residual))
+        count = int(np.count_nonzero(~np.isnan(residual)))
         reach = min(lags, count // 4)
         if not reach or (error := _unit(residual)) is None:
             continue

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from blocks.models.narx.record import WHOLE
 from blocks.models.narx.refine import nominal_seconds, refine
 from blocks.models.regressors import Lag
 
-OPTIONS = {
+OPTIONS: dict[str, Any] = {
     "family": FAMILIES,
     "units": (2, 3, 5, 8, 12),
     "prior": (0.003, 0.03, 0.3, 3.0, 15.0),
@@ -57,9 +57,12 @@ class Search:
         length = min(len(folds.fitting[0]), 4 * folds.run_length)
         self.horizons = [1, *(h for h in (12, 72, 432, 2592) if 3 * h < length), WHOLE]
 
-    def run(self) -> list[Candidate]:
+    def run(self, broad: bool) -> list[Candidate]:
+        """A `broad` committee needs many good candidates, and not a few better ones."""
         opening, stale = self._opening(), 0
-        while not self.trials or (self.budget.share < EXPLORING and stale < PATIENCE):
+        while not self.trials or (
+            self.budget.share < (1 if broad else EXPLORING) and (broad or stale < PATIENCE)
+        ):
             before = self._ranked()[0].candidate.error if self.trials else np.inf
             planned = [next(opening, None) for _ in range(BATCH)]
             self.trials += self._run(

@@ -21,6 +21,7 @@ def jacobian(network: Network, record: Record, runs: Runs, run: Matrix, weight: 
     ]
     table = np.array(feedback, dtype=np.int64).reshape(-1, 3)
     past = np.empty((record.memory(lags).outputs + 1, outputs, out.shape[1]))
+    free = 1.0 * ((record.limits[0] < run) & (run < record.limits[1]))[runs.rows]
     for start in range(0, len(runs.rows), CHUNK):
         chunk = slice(start, start + CHUNK)
         slopes = network.slopes(regressor_rows(history, lags, runs.rows[chunk]))
@@ -30,6 +31,7 @@ def jacobian(network: Network, record: Record, runs: Runs, run: Matrix, weight: 
             table,
             runs.age[chunk],
             weight[chunk],
+            free[chunk],
             past,
             out[start * outputs :],
         )
@@ -47,6 +49,7 @@ def _propagate(
     feedback: Indices,
     age: Indices,
     weight: Matrix,
+    free: Matrix,
     past: np.ndarray,
     J: Matrix,
 ) -> None:
@@ -70,6 +73,8 @@ def _propagate(
                     )
                     for i in range(size):
                         S[i] += slope * earlier[i]
+            for i in range(0 if free[k, o] else size):  # a saturated output does not move
+                S[i] = 0.0
             _scaled(weight[k, o], S, J[k * outputs + o])
 
 
