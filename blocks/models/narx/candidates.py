@@ -13,12 +13,13 @@ from blocks.models.regressors import Lag
 from blocks.models.tuned import TunedLSSVM
 
 ARX_ROWS = 200_000
+BIAS = 0.4
 
 
 class Candidate(NamedTuple):
     label: str
     members: list[Member]  # one for each fold
-    error: float  # in free run
+    error: float  # in free run: what candidates are ranked by
     step_error: float
     finish: Callable[[int], Member]  # from the fit of that fold to a fit on all rows
 
@@ -27,8 +28,10 @@ class Candidate(NamedTuple):
         cls, label: str, members: list[Member], folds: Folds, finish: Callable[[int], Member]
     ) -> "Candidate":
         alone = [[member] for member in members]
-        # Few blocks are held out, so a model that cannot even follow its own rows may pass them by luck.
-        error = max(folds.score(alone), folds.fitted_error(members))
+        held, fitted = folds.score(alone), folds.fitted_error(members)
+        # A model that cannot follow its own rows passed the held-out ones by luck. And a committee averages
+        # away variance but not bias, of which the error on a model's own rows is the measure.
+        error = max(fitted, held ** (1 - BIAS) * max(fitted, held / 10) ** BIAS)
         return cls(label, members, error, folds.score(alone, 1), finish)
 
 

@@ -19,7 +19,7 @@ from blocks.models.regressors import Lag
 OPTIONS: dict[str, Any] = {
     "family": FAMILIES,
     "units": (2, 3, 5, 8, 12),
-    "prior": (0.003, 0.03, 0.3, 3.0, 15.0),
+    "prior": (0.01, 0.1, 1.0, 5.0, 25.0),
     "gain": (0.5, 1.0, 2.0),
     "sees": SEES,
     "whitening": (0.0, 0.25, 0.5, 1.0),
@@ -70,7 +70,7 @@ class Search:
             )
             stale = 0 if all(planned) or self._ranked()[0].candidate.error < GAIN * before else stale + BATCH
 
-        growing = self._ranked()[:BATCH]
+        growing = [trial for trial in self._ranked() if trial.networks[0].recipe.units][:BATCH]
         while growing and self.budget.share < 0.95:
             seconds = (1 - self.budget.share) * self.budget.seconds / len(growing)
             grown = self._run([partial(self._grow, trial, seconds) for trial in growing])
@@ -99,17 +99,17 @@ class Search:
     def _opening(self) -> Iterator[Recipe]:
         """Each kind of model once, before any is preferred."""
         for family in FAMILIES:
-            yield Recipe(self.menu[0], family, 5, prior=0.03)
+            yield Recipe(self.menu[0], family, 5, prior=0.1)
         yield Recipe(self.menu[0])
         for i, lags in enumerate([*self.menu[1:12], *self.menu[2:3]]):
-            family, prior = ("gaussian", "sigmoid")[i % 2], (3.0, 0.3, 0.03)[i % 3]
-            yield Recipe(lags, family, 5, prior, whitening=0.25, integrating=self.integrating * (i % 4 > 0))
+            family, prior = ("gaussian", "gaussian", "sigmoid")[i % 3], (1.0, 5.0)[i % 2]
+            yield Recipe(lags, family, 5, prior, integrating=self.integrating * (i % 4 > 0))
         for lags, sees in product(self.menu[2:4], SEES[1:]):
             yield Recipe(lags, "sigmoid", 3, 0.3, whitening=0.25, sees=sees, integrating=self.integrating)
 
     def _variation(self) -> Recipe:
         """One of the best recipes, with two of its choices made anew."""
-        ranked, pick = self._ranked(), self.generator
+        ranked, pick = [trial for trial in self._ranked() if trial.networks[0].recipe.units], self.generator
         recipe = ranked[min(pick.geometric(0.2), len(ranked)) - 1].networks[0].recipe
         options = (
             OPTIONS

@@ -12,7 +12,7 @@ from blocks.models.regressors import Lag
 
 SHAPES = ((3, 3), (2, 2), (4, 4), (1, 1), (6, 6), (2, 8), (4, 12), (9, 9), (12, 25))  # output and input lags
 SPARSE = (1, 2, 4, 8, 16)
-ROWS_A_LAG = 20
+SHORT_DELAY, ROWS_A_LAG = 4, 20
 ROWS_A_STEP = 50  # of memory: a plant logged in short experiments will be started from few samples
 
 
@@ -26,7 +26,7 @@ def structures(record: Record, options: Options) -> Structures:
     """A linear fit of a noisy or nonlinear plant asks for many lags, so short lists are on the menu too.
 
     Sparse ones give a long memory for few parameters. A slow rise can hide the first step of a response,
-    so the delay is first tried one step shorter; a delay of 0 can be an echo of feedback, so 1 comes first.
+    so the delay is first tried shorter; a delay of 0 can be an echo of feedback, so 1 comes first.
     """
     scan = Scan(record, powers=1)
     best = [scan.best()] if scan.is_exact(scan.best()) else [Scan(record, powers=3).best(), scan.best()]
@@ -38,7 +38,7 @@ def structures(record: Record, options: Options) -> Structures:
     delays = {channel: seen.get(channel, 1) for channel in scan.inputs}
 
     menu = [scan.lags(each) for each in best]
-    for firsts in [max(d - 1, 1) for d in delays.values()], list(delays.values()):
+    for firsts in [(1 if d <= SHORT_DELAY else d - 1) for d in delays.values()], list(delays.values()):
         for outputs, count in SHAPES:
             inputs = (
                 (first, count + max(d - first, 0)) for d, first in zip(delays.values(), firsts, strict=True)
