@@ -17,6 +17,7 @@ from blocks.models.reduced import ReducedLSSVM, spread_rows
 from blocks.native import Matrix, Vector
 from blocks.support import checks
 from blocks.support.errors import DataError, KernelinkError
+from blocks.support.parallel import cores_for_threads
 
 EXACT_ROWS, BASIS = 2000, 300
 
@@ -61,7 +62,8 @@ class TunedLSSVM(Regressor):
         rows = spread_rows(points, checks.whole("tuning_rows", self.tuning_rows, 3, 10_000))
         size = _spread(targets)
         sample = (points[rows] - self._mean) / self._scale, (targets[rows] - targets[rows[0]]) / size
-        self.kernel_, self.C_, errors = tune(*sample, *self._fixed(points.shape[1]))
+        with cores_for_threads():  # at this size, BLAS's own threads only get in each other's way
+            self.kernel_, self.C_, errors = tune(*sample, *self._fixed(points.shape[1]))
         self.loo_rmse_ = float(np.sqrt(np.mean((errors * size) ** 2)))
         return self._learned(self.refitted(points, targets), y)
 

@@ -33,7 +33,7 @@ EXAMPLES = {
     blocks.NarxDelayLine: lambda: [blocks.NarxDelayLine(), blocks.NarxDelayLine([5], 0)],
     blocks.Identifier: lambda: [blocks.Identifier(train=10, start=3)],
     blocks.Predictor: lambda: [blocks.Predictor(LSSVM(Linear() + Gaussian() * Wavelet()).fit(X, X))],
-    blocks.ModelPlant: lambda: [blocks.ModelPlant(NarxModel().fit(X[:, 0], X[:, 1]), [0.1, 0.2])],
+    blocks.ModelPlant: lambda: [blocks.ModelPlant(NarxModel(effort=0.01).fit(X[:, 0], X[:, 1]), [0.1, 0.2])],
     blocks.ValidityCalculator: lambda: [
         blocks.ValidityCalculator(3, method, causal)
         for method in ("simple", "reinforced", "bayesian")

@@ -17,7 +17,10 @@ from blocks.models.narx.record import WHOLE, Record
 SIZES, STEP_SIZES = (20, 16, 12, 8, 6, 4, 3, 2, 1), (4, 3, 2, 1)
 BREADTH, STEP_BREADTH = 1.2, 1.02  # the ratio of held-out errors that a larger committee may cost
 DOUBT = 3  # more may be given up where even the best model is rough
-WORTH = 1.02  # the ratio that is worth leaving the simplest model for
+WORTH, LUCK = (
+    1.02,
+    0.08,
+)  # the ratio that is worth leaving the simplest model for, and its rise with the error
 LOUDER, RUNAWAY = 1.3, 10
 
 
@@ -44,7 +47,9 @@ def simulator(candidates: Sequence[Candidate], folds: Folds, drifting: bool) -> 
     A `drifting` output adds up the errors that new inputs cause, which held-out rows cannot show. It gets
     the broadest committee, whatever the scores.
     """
-    ranked = sorted(candidates, key=lambda each: each.error)[: 3 * SIZES[0] // 2]
+    ranked = sorted(candidates, key=lambda each: each.error)[
+        : min(3 * SIZES[0] // 2, (len(candidates) + 1) // 2)
+    ]
     calm = _calm(ranked, folds)
     # Where the leaders all run away, the plant itself may well do so.
     ranked = calm if calm and calm[0].error < 2 * ranked[0].error else ranked
@@ -84,7 +89,10 @@ def _seated(
         Committee(ranked[:size]) for size in sorted({min(size, len(ranked)) for size in sizes}, reverse=True)
     ]
     scores = [folds.score(each.by_fold, horizon) for each in committees]
-    if folds.score(Committee([simplest]).by_fold, horizon) <= WORTH * min(scores) + FLOOR:
+    if (
+        folds.score(Committee([simplest]).by_fold, horizon)
+        <= (WORTH + LUCK * min(scores)) * min(scores) + FLOOR
+    ):
         return Committee([simplest])
     return next(
         each for each, score in zip(committees, scores, strict=True) if score <= breadth * min(scores)

@@ -1,6 +1,8 @@
 """Stretches of a record that are kept from a fit, and the errors of models on them."""
 
+import copy
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import chain, pairwise
 
 import numpy as np
@@ -62,6 +64,16 @@ class Folds:
         """The RMSE, averaged by its square root: one block that no model can follow must not decide alone."""
         sizes = [np.sqrt(np.mean(error**2, axis=0)) + FLOOR for error in self.errors(committees, horizon)]
         return float(np.mean(np.sqrt(sizes)) ** 2)
+
+    def scrambled(self, channel: int) -> "Folds":
+        """With one input out of step with the outputs, in the held-out blocks."""
+        other = copy.copy(self)
+        other.held = []
+        for fold, block in self.held:
+            values, known = block.values.copy(), ~np.isnan(block.values[:, channel])
+            values[known, channel] = -np.roll(values[known, channel], known.sum() // 3)
+            other.held.append((fold, replace(block, values=values)))
+        return other
 
     def fitted_error(self, members: Sequence[Member]) -> float:
         """The RMSE of each fold's member in one run through the rows that it was fitted on."""

@@ -102,7 +102,7 @@ def _nonlinear(
 
 
 def _drifts(leak: Vector, folds: Folds) -> Vector:
-    return 1.0 * (leak * folds.run_length < 1)
+    return (leak * folds.run_length < 1).astype(np.float64)
 
 
 def _scaled(raw: Record) -> tuple[Record, Vector, Vector]:

@@ -54,7 +54,7 @@ class Scan:
         columns = np.hstack(
             [*(X**power for power in range(1, powers + 1)), record.values[rows][:, self.outputs]]
         )
-        self.R: np.ndarray = np.linalg.qr(columns - columns.mean(axis=0), mode="r")
+        self.R = _triangle(columns - columns.mean(axis=0))
         self.columns = {lag: [i + n * len(lags) for n in range(powers)] for i, lag in enumerate(lags)}
         self.rows = len(rows)
         self.scores: dict[Orders, float] = {}
@@ -116,8 +116,11 @@ class Scan:
     def _variances(self, orders: Orders) -> np.ndarray:
         if orders not in self.variances:
             chosen = self._chosen(orders)
-            rest = np.linalg.qr(self.R[:, [*chosen, *range(-len(self.outputs), 0)]], mode="r")[
-                len(chosen) :, len(chosen) :
-            ]
+            triangle = _triangle(self.R[:, [*chosen, *range(-len(self.outputs), 0)]])
+            rest = triangle[len(chosen) :, len(chosen) :]
             self.variances[orders] = np.maximum((rest**2).sum(axis=0) / self.rows, EXACT)
         return self.variances[orders]
+
+
+def _triangle(matrix: np.ndarray) -> np.ndarray:
+    return np.asarray(np.linalg.qr(matrix, mode="r"))

@@ -24,6 +24,7 @@ BELL, RIDGES = Gaussian(1.0), {"sigmoid": Sigmoid(), "cubic": Polynomial(3, 0.0)
 SEES = ("all", "inputs", "outputs")
 RANK = 4  # of A, which Gaussian units share; the other families have a row of A for each unit
 ROUNDING = 1e-9
+USUAL, WILD = 0.15, 3.0  # changes of a linear coefficient, in scaled units
 
 
 class Recipe(NamedTuple):
@@ -119,12 +120,16 @@ class Network:
         )
 
     def prior(self) -> tuple[Vector, Vector]:
-        """The mean and the precision of each parameter."""
-        mean, precision = np.zeros((2, len(self.theta)))
-        own, strength = (each[: self.weights.size].reshape(self.weights.shape) for each in (mean, precision))
-        precision[:], own[:, : len(self.L)] = self.recipe.prior, self.linear
-        strength[:, len(self.L) :] *= 0.1
-        return mean, precision
+        """The mean and the precision of each parameter.
+
+        Along a direction that the record hardly excites, a weight of 1 is a huge coefficient. It would fit
+        the noise there and amplify any new signal, so it is held firmly, and at the worst towards zero.
+        """
+        sizes = self.spread[:, None] * np.linalg.norm(self.L[:, :-1], axis=1)
+        units, others = (len(self.spread), self.recipe.units), self.A.size + self.centres.size
+        mean = np.hstack([np.where(sizes < WILD, self.linear, 0.0), np.zeros(units)])
+        firmness = np.hstack([np.maximum(sizes / USUAL, 1) ** 2, np.full(units, 0.1)])
+        return np.append(mean, np.zeros(others)), self.recipe.prior * np.append(firmness, np.ones(others))
 
     def member(self) -> Member:
         linear, bias, alpha = self._parts
@@ -180,7 +185,7 @@ def _coordinates(X: Matrix, directions: Matrix, whitening: float) -> Matrix:
     mean = X.mean(axis=0)
     along = (X - mean) @ directions.T
     varying = (spreads := along.std(axis=0)) > ROUNDING
-    triangle = np.linalg.qr(along[:, varying] / spreads[varying] / len(X) ** 0.5, mode="r")
+    triangle = np.linalg.qr(along[:, varying] / spreads[varying] / len(X) ** 0.5, "r")
     _, sizes, axes = np.linalg.svd(triangle, full_matrices=False)
     sizes, axes = sizes[sizes > ROUNDING], axes[sizes > ROUNDING] / spreads[varying] @ directions[varying]
     wanted = sizes ** (1 - whitening)

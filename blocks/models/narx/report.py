@@ -12,7 +12,7 @@ from blocks.models.narx.structure import poles
 from blocks.native import Matrix
 from blocks.support.text import percent, table
 
-POOR_FIT, NO_FIT = 50.0, 10.0
+POOR_FIT, NO_FIT, MATTERS = 50.0, 10.0, 1.03
 
 
 class Regressor(NamedTuple):
@@ -126,15 +126,13 @@ def _scores(outcome: Outcome, names: Sequence[str]) -> Iterator[HeldOut]:
 def _warnings(outcome: Outcome, names: Sequence[str], scores: list[HeldOut]) -> Iterator[str]:
     record = outcome.record
     free = [score for score in scores if score.horizon == "free run"]
-    # A sole input that acts only through products has no delay of its own, but the score shows that it acts.
-    must_act = record.inputs == 1 and not any(score.fit <= NO_FIT for score in free)
     for channel, name in enumerate(names):
         if not record.varying[channel] and channel >= record.inputs:
             yield f"{name} is constant: FIT is undefined."
         elif not record.varying[channel]:
             yield f"{name} is uninformative: it is constant, and the model ignores it."
-        elif channel < record.inputs and channel not in outcome.structures.delays and not must_act:
-            yield f"{name} is uninformative: by itself it has no visible effect on the outputs."
+        elif channel < record.inputs and not _matters(channel, outcome):
+            yield f"{name} is uninformative: the held-out rows are followed as well without it."
     radius = abs(poles(outcome.linear.members[0], record.inputs)).max()
     if radius > 1 + max(1e-3, 5 / len(record)):
         yield (
@@ -148,3 +146,10 @@ def _warnings(outcome: Outcome, names: Sequence[str], scores: list[HeldOut]) -> 
                 f"the inputs explain {'nothing' if fit <= NO_FIT else 'only part'} of it, or the plant is "
                 "unstable. Do not rely on a free run."
             )
+
+
+def _matters(channel: int, outcome: Outcome) -> bool:
+    """Whether some output's free run gets worse when this input is scrambled."""
+    committee, folds = outcome.simulator.by_fold, outcome.folds
+    right, wrong = (np.vstack(each.errors(committee, WHOLE)) for each in (folds, folds.scrambled(channel)))
+    return bool((np.linalg.norm(wrong, axis=0) > MATTERS * np.linalg.norm(right, axis=0) + 1e-6).any())

@@ -41,7 +41,7 @@ def residual_tests(
         for other, signal in zip(input_names, inputs.T, strict=True):
             if (drive := _unit(signal)) is not None:
                 # Bartlett's formula: two slow signals correlate more by chance.
-                variance = max(1 + 2 * own[1:] @ _correlation(drive, drive, reach)[1:], 0.1) / count
+                variance = max(1 + 2 * float(own[1:] @ _correlation(drive, drive, reach)[1:]), 0.1) / count
                 cross = _correlation(error, drive, reach)
                 tests.append(ResidualTest(name, other, np.arange(reach + 1), cross, quantile * variance**0.5))
     return tests

@@ -111,12 +111,10 @@ class Search:
         """One of the best recipes, with two of its choices made anew."""
         ranked, pick = [trial for trial in self._ranked() if trial.networks[0].recipe.units], self.generator
         recipe = ranked[min(pick.geometric(0.2), len(ranked)) - 1].networks[0].recipe
-        options = (
-            OPTIONS
-            | {"lags": self.menu}
-            | ({"integrating": ((), self.integrating)} if self.integrating else {})
-        )
-        names = pick.choice([*options, "lags"], 2, replace=False)
+        options: dict[str, Any] = {**OPTIONS, "lags": self.menu}
+        if self.integrating:
+            options["integrating"] = (), self.integrating
+        names = pick.choice([*options, "lags"], 2, replace=False).tolist()
         return recipe._replace(**{name: options[name][pick.integers(len(options[name]))] for name in names})
 
     def _fresh(

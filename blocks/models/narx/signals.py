@@ -22,7 +22,7 @@ def is_several(signal: Any) -> bool:
 
 
 def experiments(u: Any, y: Any) -> list[tuple[Any, Any]]:
-    if is_several(u) != is_several(y) or (is_several(u) and len(u) != len(y)):
+    if not (isinstance(y, list | tuple) and len(u) == len(y) if is_several(u) else not is_several(y)):
         raise DataError("for several experiments, u and y must both be lists, with one entry for each")
     return list(zip(u, y, strict=True)) if is_several(u) else [(u, y)]
 

@@ -1,0 +1,68 @@
+"""Each hand-derived gradient, and each closed form, against the slow way of getting it."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.optimize import approx_fprime
+
+from blocks.kernels import Gaussian, Linear
+from blocks.models import LSSVM
+from blocks.models.evidence import Evidence, tune
+from blocks.models.narx.network import FAMILIES, Network, Recipe
+from blocks.models.narx.record import WHOLE, Record
+from blocks.models.narx.sensitivity import jacobian
+from blocks.models.regressors import lag_table
+
+RNG = np.random.default_rng(0)
+X = RNG.normal(size=(40, 3))
+Y = np.column_stack([np.sin(X[:, 0]), X[:, 1] ** 2]) + 0.1 * RNG.normal(size=(40, 2))
+
+
+def test_the_evidence_is_the_likelihood_of_the_contrasts_and_has_its_gradient():
+    evidence, (one, other) = Evidence(X, Y[:, :1], None), RNG.normal(size=(2, 6)) / 2
+    contrasts = np.linalg.svd(np.ones((40, 1)))[0][:, 1:]
+
+    def slow(settings):
+        linear, bell, ridge, *widths = np.exp(settings)
+        covariance = (
+            contrasts.T @ ((linear * Linear() + bell * Gaussian(widths))(X) + ridge * np.eye(40)) @ contrasts
+        )
+        z, prior = contrasts.T @ Y[:, 0], np.sum((settings - evidence.usual)[3:] ** 2) / 9
+        return (
+            39 * np.log(z @ np.linalg.solve(covariance, z)) + np.linalg.slogdet(covariance)[1] + prior
+        ) / 40
+
+    assert evidence(one)[0] - evidence(other)[0] == pytest.approx(slow(one) - slow(other))
+    both = Evidence(X, Y, None)
+    assert_allclose(both(one)[1], approx_fprime(one, lambda settings: both(settings)[0], 1e-7), atol=1e-6)
+
+
+def test_leave_one_out_errors_are_those_of_forty_refits():
+    kernel, C, errors = tune(X, Y)
+    refits = [
+        LSSVM(kernel, C).fit(np.delete(X, i, 0), np.delete(Y, i, 0)).predict(X[[i]])[0] for i in range(40)
+    ]
+    assert_allclose(errors, Y - refits, atol=1e-7)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("horizon", [1, 7, WHOLE])
+@pytest.mark.parametrize("variant", [{}, {"integrating": (2,), "sees": "outputs", "whitening": 0.5}])
+def test_sensitivities_are_the_derivatives_of_the_run(family, horizon, variant):
+    rng = np.random.default_rng(1)
+    values = rng.normal(size=(90, 3))
+    values[40], values[60, 1] = np.nan, np.nan
+    record, lags = Record(values, 1, (-np.inf, np.array([0.2, np.inf]))), lag_table(1, [0, 2], 2, [1, 3])
+    network = Network.linear_fit(Recipe(tuple(lags), family, gain=0.3, **variant), record).grown(
+        3, record, rng
+    )
+    network = network.moved(0.02 * rng.normal(size=len(network.theta)))
+    runs = record.runs(record.memory(lags), horizon)
+
+    def run(step):
+        return record.forecast([network.moved(step).member()], runs.given)
+
+    still, J = 0 * network.theta, np.empty((2 * len(runs.rows), len(network.theta)))
+    jacobian(network, record, runs, run(still), np.ones((len(runs.rows), 2)), J)
+    slow = [(run(step) - run(-step))[runs.rows].ravel() / 2e-7 for step in 1e-7 * np.eye(len(still))]
+    assert_allclose(J, np.transpose(slow), rtol=1e-5, atol=1e-6)
