@@ -14,7 +14,7 @@ from blocks.native import Matrix, Vector
 
 LINEAR, BELL, RIDGE, WIDTHS = range(4)  # the logarithms in a vector of settings; RIDGE is 1/C
 ITERATIONS = 60
-WIDTH_PRIOR = 3.0  # of a width's logarithm. It keeps a regressor from being dropped on no evidence.
+WIDTH_PRIOR = 10.0  # of a width's logarithm. It keeps a regressor from being dropped on no evidence.
 
 
 class Choice(NamedTuple):

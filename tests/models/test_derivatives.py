@@ -7,7 +7,7 @@ from scipy.optimize import approx_fprime
 
 from blocks.kernels import Gaussian, Linear
 from blocks.models import LSSVM
-from blocks.models.evidence import Evidence, tune
+from blocks.models.evidence import WIDTH_PRIOR, Evidence, tune
 from blocks.models.narx.network import FAMILIES, Network, Recipe
 from blocks.models.narx.record import WHOLE, Record
 from blocks.models.narx.sensitivity import jacobian
@@ -27,7 +27,7 @@ def test_the_evidence_is_the_likelihood_of_the_contrasts_and_has_its_gradient():
         covariance = (
             contrasts.T @ ((linear * Linear() + bell * Gaussian(widths))(X) + ridge * np.eye(40)) @ contrasts
         )
-        z, prior = contrasts.T @ Y[:, 0], np.sum((settings - evidence.usual)[3:] ** 2) / 9
+        z, prior = contrasts.T @ Y[:, 0], np.sum((settings - evidence.usual)[3:] ** 2) / WIDTH_PRIOR**2
         return (
             39 * np.log(z @ np.linalg.solve(covariance, z)) + np.linalg.slogdet(covariance)[1] + prior
         ) / 40

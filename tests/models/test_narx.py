@@ -147,7 +147,9 @@ def test_a_fifth_of_the_outputs_may_be_missing(record):
 )
 def test_awkward_plants(equation, noise, hold):
     u, y, _ = logged(equation, 600, noise, low=-1, hold=hold)
-    assert free_run_fit(NarxModel(effort=0.3).fit(u, y), equation, low=-1, hold=hold) > 90
+    new = 0.7 * logged(equation, 600, seed=9, low=-1, hold=hold)[0]  # smaller, so as not to extrapolate
+    truth = respond(Plant(equation), new)
+    assert fit_percent(truth[30:], NarxModel(effort=0.3).fit(u, y).simulate(new, truth[:30])[30:]) > 95
 
 
 def test_two_inputs_and_two_outputs():
