@@ -55,10 +55,8 @@ def validation(model: NarxModel, record: Measurement, init: int | None, horizon:
         coverage += forecast._replace(start=start).coverage(y).tolist()
 
     warnings = []
-    if init < model.history_:
-        warnings.append(
-            f"the model looks back {model.history_} samples, so the plant is taken to start at rest."
-        )
+    if init < (depth := model.learned_.simulator.depth):
+        warnings.append(f"the model looks back {depth} samples, so the plant is taken to start at rest.")
     if missing := np.isnan(u).any(axis=1).sum():
         warnings.append(f"{missing:,} samples lack an input; the last known value stands in.")
     if (lost := ~np.isfinite(free.y).all(axis=1)).any():

@@ -95,14 +95,15 @@ def _nonlinear(
         candidates += budget.run([partial(lssvm, options.lssvm, lags, folds) for lags in menu])
     if options.allows("refined"):
         integrating = tuple((record.inputs + np.flatnonzero(leak < NEARLY_INTEGRATING)).tolist())
-        candidates += Search(folds, found.menu, integrating, budget, options.seed).run(
-            bool(_drifts(leak, folds).any())
-        )
+        candidates += Search(
+            folds, found.menu, integrating, bool(_drifts(leak, folds).any()), budget, options.seed
+        ).run()
     return candidates
 
 
 def _drifts(leak: Vector, folds: Folds) -> Vector:
-    return (leak * folds.run_length < 1).astype(np.float64)
+    # Friction or noise makes an integrator look a little leaky to a linear fit.
+    return (leak * folds.run_length < np.where(leak < 1e-3, 10, 1)).astype(np.float64)
 
 
 def _scaled(raw: Record) -> tuple[Record, Vector, Vector]:

@@ -70,7 +70,7 @@ class Network:
                 base[channel - record.inputs, own[0]], free[own[1:], own[0]], free[own[0]] = 1, -1, 0
         of_inputs = free[:, [lag.channel < record.inputs for lag in recipe.lags]].any(axis=1)
         seen = {"all": free, "inputs": free[of_inputs], "outputs": free[~of_inputs]}[recipe.sees]
-        L, B = _coordinates(X, free, 1.0), _coordinates(X, seen if len(seen) else free, recipe.whitening)
+        L, B = _coordinates(X, free, 1.0), _coordinates(X, seen if seen.any() else free, recipe.whitening)
         design, target = _through(L, X), Y - X @ base.T
         weights = np.linalg.lstsq(design, target)[0]
         spread = np.maximum((target - design @ weights).std(axis=0), ROUNDING)
@@ -91,7 +91,9 @@ class Network:
         """With this many more units. They start with no weight, so the function stays as it is."""
         shared, A, centres = self.recipe.family == "gaussian", self.A, self.centres
         if not (shared and len(A)):
-            fresh = generator.normal(size=(min(RANK, len(self.B) - 1) if shared else units, len(self.B)))
+            fresh = generator.normal(
+                size=(min(RANK, max(len(self.B) - 1, 1)) if shared else units, len(self.B))
+            )
             fresh[:, :-1] *= self.recipe.gain / max(len(self.B) - 1, 1) ** 0.5
             fresh[:, -1] *= 0.5
             A = np.vstack([A, fresh])

@@ -1,5 +1,6 @@
 """The search among refined networks: try many small ones, vary the best, and let those grow."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import product
@@ -26,9 +27,10 @@ OPTIONS: dict[str, Any] = {
 }
 BATCH = 4  # trials at a time. It is not the number of cores, which must not change the result.
 EXPLORING = 0.6  # share of the budget
+USUAL_SIZE = 50  # parameters
 PATIENCE = 24  # trials without a gain
 GAIN = 0.99  # the ratio of two errors that counts as one
-ITERATIONS, FIRST_ROWS, MAX_JACOBIAN = 15, 8000, 40_000_000
+ITERATIONS, FIRST_ROWS, FINISHING_ROWS, MAX_JACOBIAN = 15, 8000, 40_000, 40_000_000
 
 
 class Trial(NamedTuple):
@@ -47,21 +49,23 @@ class Search:
         folds: Folds,
         menu: Sequence[tuple[Lag, ...]],
         integrating: tuple[int, ...],
+        drifting: bool,
         budget: Budget,
         seed: int,
     ) -> None:
         self.folds, self.menu, self.integrating, self.budget = folds, menu, integrating, budget
         self.generator = np.random.default_rng(seed)
+        self.drifting = drifting
         self.trials: list[Trial] = []
-        self.predictors: list[Candidate] = []  # fitted for one step
+        self.predictors: list[Trial] = []  # fitted for one step, whether or not they went on to more
         length = min(len(folds.fitting[0]), 4 * folds.run_length)
         self.horizons = [1, *(h for h in (12, 72, 432, 2592) if 3 * h < length), WHOLE]
 
-    def run(self, broad: bool) -> list[Candidate]:
-        """A `broad` committee needs many good candidates, and not a few better ones."""
+    def run(self) -> list[Candidate]:
+        broad = self.drifting  # its committee needs many good candidates, and not a few better ones
         opening, stale = self._opening(), 0
         while not self.trials or (
-            self.budget.share < (1 if broad else EXPLORING) and (broad or stale < PATIENCE)
+            self.budget.share < (0.85 if broad else EXPLORING) and (broad or stale < PATIENCE)
         ):
             before = self._ranked()[0].candidate.error if self.trials else np.inf
             planned = [next(opening, None) for _ in range(BATCH)]
@@ -70,7 +74,9 @@ class Search:
             )
             stale = 0 if all(planned) or self._ranked()[0].candidate.error < GAIN * before else stale + BATCH
 
-        growing = [trial for trial in self._ranked() if trial.networks[0].recipe.units][:BATCH]
+        growing = (
+            [] if broad else [trial for trial in self._ranked() if trial.networks[0].recipe.units][:BATCH]
+        )
         while growing and self.budget.share < 0.95:
             seconds = (1 - self.budget.share) * self.budget.seconds / len(growing)
             grown = self._run([partial(self._grow, trial, seconds) for trial in growing])
@@ -84,16 +90,20 @@ class Search:
             growing = [
                 new for _, new in better if new.candidate.error < 2 * self._ranked()[0].candidate.error
             ]
-        return [trial.candidate for trial in self.trials] + self.predictors
+        runners = [trial for trial in self._ranked() if trial.horizon > 1]
+        steppers = _unlike(sorted(self.predictors, key=lambda trial: trial.candidate.step_error), 1)
+        return [trial.candidate for trial in runners + steppers]
 
     def _ranked(self) -> list[Trial]:
-        return sorted(self.trials, key=lambda trial: trial.candidate.error)
+        return _unlike(
+            sorted(self.trials, key=lambda trial: trial.candidate.error), 1 if self.drifting else 2
+        )
 
     def _run(self, jobs: Sequence[Job]) -> list[Trial]:
         """Each job's best trial."""
         streams = self.generator.spawn(len(jobs))
         results = self.budget.run([partial(job, stream) for job, stream in zip(jobs, streams, strict=True)])
-        self.predictors += [trial.candidate for trials in results for trial in trials if trial.horizon == 1]
+        self.predictors += [trial for trials in results for trial in trials if trial.horizon == 1]
         return [min(trials, key=lambda trial: trial.candidate.error) for trials in results]
 
     def _opening(self) -> Iterator[Recipe]:
@@ -174,10 +184,23 @@ class Search:
         label = f"{'integrating, ' * bool(recipe.integrating)}{kind}, refined on {goal} error"
 
         def finish(fold: int) -> Member:
-            if len(networks) == 1:  # a long record misses its held-out fifth little
+            if len(networks) == 1 and not self.drifting:  # it has grown, and misses its held-out fifth little
                 return members[0]
-            return refine(
-                networks[fold], self.folds.record, horizon, ITERATIONS, lambda seconds: None
-            ).member()
+            record = self.folds.record.sample(FINISHING_ROWS, self.folds.pieces)
+            longest = WHOLE if self.drifting else horizon
+            return refine(networks[fold], record, longest, ITERATIONS, lambda seconds: None).member()
 
-        return Trial(Candidate.scored(label, members, self.folds, finish), networks, horizon, rows)
+        candidate = Candidate.scored(label, members, self.folds, finish)
+        if self.drifting:  # every parameter is one more way to answer a new input wrongly, and that adds up
+            candidate = candidate._replace(error=candidate.error * len(networks[0].theta) / USUAL_SIZE)
+        return Trial(candidate, networks, horizon, rows)
+
+
+def _unlike(trials: list[Trial], most: int) -> list[Trial]:
+    """The first few of each shape. Trials that differ only in how they started tend to end as twins."""
+    seen, kept = Counter[Recipe](), []
+    for trial in trials:
+        shape = trial.networks[0].recipe._replace(prior=0, gain=0, whitening=0)
+        seen[shape] += 1
+        kept += [trial] * (seen[shape] <= most)
+    return kept
