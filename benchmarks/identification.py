@@ -1,6 +1,6 @@
 """Default settings on the official splits. Run: python benchmarks/identification.py FOLDER [RECORD ...]"""
 
-import sys
+import argparse
 import time
 import warnings
 from pathlib import Path
@@ -12,11 +12,11 @@ from timing import machine, print_table
 from blocks.models import ExtrapolationWarning, NarxModel, rmse
 
 
-def rows(folder, names):
+def rows(folder, names, seed):
     for name in names:
         split = OFFICIAL[name](folder)
         start = time.perf_counter()
-        model = NarxModel().fit(*split.train)
+        model = NarxModel(seed=seed).fit(*split.train)
         seconds = time.perf_counter() - start
         linear = NarxModel(method="arx").fit(*split.train)
         for test, (u, y) in split.tests.items():
@@ -28,6 +28,11 @@ def rows(folder, names):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", ExtrapolationWarning)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("records", nargs="*", default=list(OFFICIAL))
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
     print(machine())
     header = "Record", "Free-run RMSE", "Linear ARX", "Within the 90 % interval", "Fit time"
-    print_table(header, rows(Path(sys.argv[1]), sys.argv[2:] or OFFICIAL))
+    print_table(header, rows(options.folder, options.records, options.seed))

@@ -15,7 +15,8 @@ from blocks.models.narx.folds import FLOOR, Folds
 from blocks.models.narx.record import WHOLE, Record
 
 SIZES, STEP_SIZES = (20, 16, 12, 8, 6, 4, 3, 2, 1), (4, 3, 2, 1)
-BREADTH, STEP_BREADTH = 1.2, 1.02  # the ratio of held-out errors that a larger committee may cost
+BREADTH = 1.2  # the ratio of held-out errors that a larger committee may cost
+SURE_BREADTH = 1.02  # the same where luck plays little part: on a long record, or one step ahead
 DOUBT = 3  # more may be given up where even the best model is rough
 WORTH, LUCK = (
     1.02,
@@ -41,10 +42,10 @@ class Committee:
         return members
 
 
-def simulator(candidates: Sequence[Candidate], folds: Folds, drifting: bool) -> Committee:
+def simulator(candidates: Sequence[Candidate], folds: Folds) -> Committee:
     """The first candidate is the simplest.
 
-    A `drifting` output adds up the errors that new inputs cause, which held-out rows cannot show. It gets
+    A drifting output adds up the errors that new inputs cause, which held-out rows cannot show. It gets
     the broadest committee, whatever the scores.
     """
     ranked = sorted(candidates, key=lambda each: each.error)[
@@ -53,14 +54,13 @@ def simulator(candidates: Sequence[Candidate], folds: Folds, drifting: bool) -> 
     calm = _calm(ranked, folds)
     # Where the leaders all run away, the plant itself may well do so.
     ranked = calm if calm and calm[0].error < 2 * ranked[0].error else ranked
-    return _seated(
-        candidates[0], ranked, SIZES, np.inf if drifting else BREADTH + DOUBT * ranked[0].error, folds, WHOLE
-    )
+    breadth = (BREADTH if len(folds.fitting) > 1 else SURE_BREADTH) + DOUBT * ranked[0].error
+    return _seated(candidates[0], ranked, SIZES, np.inf if folds.drifting else breadth, folds, WHOLE)
 
 
 def predictor(candidates: Sequence[Candidate], folds: Folds) -> Committee:
     ranked = sorted(candidates, key=lambda each: each.step_error)
-    return _seated(candidates[0], ranked, STEP_SIZES, STEP_BREADTH, folds, 1)
+    return _seated(candidates[0], ranked, STEP_SIZES, SURE_BREADTH, folds, 1)
 
 
 def _calm(candidates: Sequence[Candidate], folds: Folds) -> list[Candidate]:

@@ -9,11 +9,12 @@ import numpy as np
 
 from blocks.models.narx.dynamics import Member
 from blocks.models.narx.record import WHOLE, Memory, Record
-from blocks.native import Matrix
+from blocks.native import Matrix, Vector
 
 SHORT, BLOCKS, MOST_HELD = 2500, 4, 40_000
 WORST = 1e3  # errors are capped here, in spreads of the output, so that a run that diverges can be ranked
 FLOOR = 1e-9
+SLOW = 50  # time constants in a record
 MOST_STEPS = 5000  # of k-step forecasts in a block, whose cost grows with k
 
 
@@ -21,10 +22,12 @@ class Folds:
     """A short record is cut in four, and each quarter is held out in turn. A long one gives up a fifth, once.
 
     Each fold has a record to fit on, and its held-out blocks. All models start their runs at the same rows.
-    A `slow` plant, which remembers for much of its record, needs long stretches both to fit and to judge.
+    `leaks` are the shares of its state that each output forgets in a step. A plant that remembers for much of
+    its record needs long stretches, both to fit and to judge.
     """
 
-    def __init__(self, record: Record, memory: Memory, slow: bool) -> None:
+    def __init__(self, record: Record, memory: Memory, leaks: Vector) -> None:
+        self.leaks, slow = leaks, leaks.min() * len(record) < SLOW
         rows = record.complete_rows(memory)
         if len(rows) <= SHORT:
             edges = np.linspace(0, len(rows), BLOCKS + 1).astype(int)
@@ -82,6 +85,18 @@ class Folds:
             error = _capped(record.forecast([member], runs.given)) - record.y
             sizes.append(np.sqrt(np.nanmean(error[runs.rows] ** 2, axis=0)))
         return float(np.mean(np.sqrt(sizes)) ** 2)
+
+    @property
+    def drifts(self) -> Vector:
+        """1 for each output that remembers for longer than the held-out runs last.
+
+        A very small leak is given the benefit of the doubt: friction makes an integrator look leaky.
+        """
+        return (self.leaks * self.run_length < np.where(self.leaks < 1e-3, 10, 1)).astype(np.float64)
+
+    @property
+    def drifting(self) -> bool:
+        return bool(self.drifts.any())
 
     @property
     def run_length(self) -> int:

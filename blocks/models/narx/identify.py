@@ -8,7 +8,7 @@ import numpy as np
 
 from blocks.models.narx import committee
 from blocks.models.narx.budget import Budget
-from blocks.models.narx.candidates import ARX_ROWS, Candidate, arx, lssvm
+from blocks.models.narx.candidates import ARX_ROWS, arx, lssvm
 from blocks.models.narx.committee import Committee
 from blocks.models.narx.folds import FLOOR, Folds
 from blocks.models.narx.network import Network, Recipe
@@ -23,8 +23,6 @@ from blocks.support.errors import DataError
 
 FEWEST_ROWS, FEWEST_NONLINEAR_ROWS = 8, 30
 LSSVM_STRUCTURES = 3
-NEARLY_INTEGRATING = 0.03
-SLOW = 50  # time constants in a record
 
 
 class Outcome(NamedTuple):
@@ -34,7 +32,6 @@ class Outcome(NamedTuple):
     outliers: int
     structures: Structures
     folds: Folds
-    drifts: Vector  # 1 for each output that remembers for longer than the held-out runs last
     linear: Committee
     simulator: Committee
     predictor: Committee
@@ -53,57 +50,29 @@ def identify(raw: Record, options: Options, threads: int, show: Callable[[float]
 
     memory = Memory(*np.max([record.memory(lags) for lags in (found.linear, *found.menu)], axis=0).tolist())
     _require_rows(record, memory, max(FEWEST_ROWS, 2 * len(found.linear)))
-    leak = leaks(Network.linear_fit(Recipe(found.linear), record.sample(ARX_ROWS)).member(), record)
-    folds_of = partial(Folds, memory=memory, slow=bool(leak.min() * len(record) < SLOW))
-    folds = folds_of(record)
+    first_fit = Network.linear_fit(Recipe(found.linear), record.sample(ARX_ROWS)).member()
+    folds = Folds(record, memory, leaks(first_fit, record))
     linear = arx(found.linear, folds)
     candidates = [linear] if options.allows("arx") else []
     settled = linear.step_error < 10 * FLOOR or len(record.complete_rows(memory)) < FEWEST_NONLINEAR_ROWS
     if options.method != "arx" and not (options.method == "auto" and settled):
-        seconds = options.effort * min(20 * (record.y.size / 1000) ** 0.6, 450)
-        candidates += _nonlinear(
-            record, found, folds_of, leak, linear, options, Budget(seconds, threads, show)
-        )
-    drifts = _drifts(leak, folds)
-    chosen = (
-        committee.simulator(candidates, folds, bool(drifts.any())),
-        committee.predictor(candidates, folds),
-    )
-    return Outcome(
-        record, offset, scale, int(spikes.sum()), found, folds, drifts, Committee([linear]), *chosen
-    )
+        budget = Budget(options.effort * min(20 * (record.y.size / 1000) ** 0.6, 450), threads, show)
+        rounded = Folds(_on_a_grid(record, linear.step_error), memory, folds.leaks)
+        if options.allows("lssvm"):
+            menu = found.menu[: LSSVM_STRUCTURES * (2 if options.method == "lssvm" else 1)]
+            candidates += budget.run([partial(lssvm, options.lssvm, lags, rounded) for lags in menu])
+        if options.allows("refined"):
+            candidates += Search(rounded, found.menu, budget, options.seed).run()
+    chosen = committee.simulator(candidates, folds), committee.predictor(candidates, folds)
+    return Outcome(record, offset, scale, int(spikes.sum()), found, folds, Committee([linear]), *chosen)
 
 
-def _nonlinear(
-    record: Record,
-    found: Structures,
-    folds_of: Callable[[Record], Folds],
-    leak: Vector,
-    linear: Candidate,
-    options: Options,
-    budget: Budget,
-) -> list[Candidate]:
-    # These fits amplify the last bits of the data. On a grid far finer than the errors, units and offsets
-    # leave no trace in those bits.
+def _on_a_grid(record: Record, error: float) -> Record:
+    """Nonlinear fits amplify the last bits of the data, which depend on its units. So drop those bits."""
     grid = np.full(record.channels, 2.0**-16)
-    grid[record.inputs :] = min(2.0**-16, 2 ** np.floor(np.log2(linear.step_error / 64)))
-    limits = tuple(np.round(each / grid[-1]) * grid[-1] for each in record.limits)
-    record = Record(np.round(record.values / grid) * grid + 0.0, record.inputs, (limits[0], limits[1]))
-    folds, candidates = folds_of(record), []
-    if options.allows("lssvm"):
-        menu = found.menu[: LSSVM_STRUCTURES * (2 if options.method == "lssvm" else 1)]
-        candidates += budget.run([partial(lssvm, options.lssvm, lags, folds) for lags in menu])
-    if options.allows("refined"):
-        integrating = tuple((record.inputs + np.flatnonzero(leak < NEARLY_INTEGRATING)).tolist())
-        candidates += Search(
-            folds, found.menu, integrating, bool(_drifts(leak, folds).any()), budget, options.seed
-        ).run()
-    return candidates
-
-
-def _drifts(leak: Vector, folds: Folds) -> Vector:
-    # Friction or noise makes an integrator look a little leaky to a linear fit.
-    return (leak * folds.run_length < np.where(leak < 1e-3, 10, 1)).astype(np.float64)
+    grid[record.inputs :] = min(2.0**-16, 2 ** np.floor(np.log2(error / 64)))
+    low, high = (np.round(each / grid[-1]) * grid[-1] for each in record.limits)
+    return Record(np.round(record.values / grid) * grid + 0.0, record.inputs, (low, high))
 
 
 def _scaled(raw: Record) -> tuple[Record, Vector, Vector]:

@@ -48,7 +48,7 @@ class Learned(NamedTuple):
             folds.errors((predictor if h <= crossover else simulator).by_fold, h) for h in (*horizons, WHOLE)
         ]
         spread = Spread.of(
-            [*horizons, max(folds.run_length, 2)], [np.vstack(each) for each in errors], outcome.drifts
+            [*horizons, max(folds.run_length, 2)], [np.vstack(each) for each in errors], folds.drifts
         )
         dynamics = [
             Dynamics(record.inputs, outcome.offset, outcome.scale, each.members, record.limits)

@@ -3,11 +3,11 @@
 A fit of one-step errors is biased by noise on the outputs, and its small errors can add up in a free run.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
+from blocks.models.narx.budget import Spend
 from blocks.models.narx.network import Network
 from blocks.models.narx.record import Record
 from blocks.models.narx.sensitivity import jacobian
@@ -24,9 +24,7 @@ class Point(NamedTuple):
 
 
 @np.errstate(all="ignore")  # a step too far may overflow, and is then rejected
-def refine(
-    network: Network, record: Record, horizon: int, iterations: int, spend: Callable[[float], None]
-) -> Network:
+def refine(network: Network, record: Record, horizon: int, iterations: int, spend: Spend) -> Network:
     """Lower the error of runs of `horizon` steps. `spend` is told the nominal seconds of each iteration."""
     from scipy.linalg import lapack
 
