@@ -124,7 +124,7 @@ def test_the_block_refuses_another_sample_time():
     [
         (lambda model: NarxModel().fit(U, U[1:]), "200 samples and y has 199"),
         (lambda model: NarxModel().fit(U[:5], U[:5]), "too little data"),
-        (lambda model: NarxModel().fit(U, np.full(200, np.nan)), "too little data"),
+        (lambda model: NarxModel().fit(U, np.full(200, np.nan)), "every sample of y is missing"),
         (lambda model: NarxModel(output_lags=150).fit(U, P(U)), "too little data"),
         (lambda model: NarxModel().fit([U, U], P(U)), "both be lists"),
         (lambda model: NarxModel().fit(U, np.append(U[1:], np.inf)), "inf in row 199"),

@@ -113,6 +113,8 @@ class NarxModel(Estimator):
         names = names_of(u, input_names, "u", record.inputs) + names_of(
             y, output_names, "y", record.y.shape[1]
         )
+        for name in np.compress(np.isnan(record.values).all(axis=0), names):
+            raise DataError(f"too little data: every sample of {name} is missing")
         options = Options(self.get_params(deep=False), record.inputs)
         dt = None if dt is None else checks.positive("dt", dt)
         with cores_for_threads() as threads, progress_bar("Identifying", progress) as show:
