@@ -1,12 +1,9 @@
 """Sharing rows of compiled work among the cores."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
 
-T = TypeVar("T")
-R = TypeVar("R")
 WORTH_A_THREAD = 20_000_000  # floating-point operations, roughly
 
 
@@ -28,15 +25,11 @@ def cores_for_threads() -> Iterator[int]:
         yield threads
 
 
-def in_threads(work: Callable[[T], R], items: Iterable[T], threads: int) -> list[R]:
-    if threads <= 1:
-        return [work(item) for item in items]
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(work, items))
-
-
 def over_rows(work: Callable[[slice], None], rows: int, cost_of_a_row: int) -> None:
     """Call `work` on slices that cover the rows, each short enough for Ctrl-C to be heard."""
     step = max(1, WORTH_A_THREAD // cost_of_a_row)
-    threads = cores() if rows > step else 1
-    in_threads(work, [slice(start, start + step) for start in range(0, rows, step)], threads)
+    if rows <= step:
+        work(slice(0, rows))
+        return
+    with ThreadPoolExecutor(cores()) as pool:
+        list(pool.map(work, [slice(start, start + step) for start in range(0, rows, step)]))
